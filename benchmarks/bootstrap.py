@@ -11,9 +11,9 @@ from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from threadpoolctl import threadpool_limits
 
-from bidsapp.learning.bootstrap import bootstrap
 from bidsapp.learning.gram import gram_matrix
-from bidsapp.learning.splits import bootstrap_counts
+from bidsapp.learning.pca_fda.bootstrap import bootstrap
+from bidsapp.learning.validation.splits import bootstrap_counts
 from bidsapp.template import bundled
 
 REPLICATES, COMPONENTS = 500, 15

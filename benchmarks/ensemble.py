@@ -14,10 +14,10 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 from bidsapp.learning import Ensemble, ShrunkDiscriminant
+from bidsapp.learning.ensemble.pooling import platt
 from bidsapp.learning.gram import coordinates
-from bidsapp.learning.pooling import platt
-from bidsapp.learning.splits import outer_splits
-from bidsapp.learning.validation import cross_validate, permutation_test
+from bidsapp.learning.validation.out_of_fold import cross_validate, permutation_test
+from bidsapp.learning.validation.splits import outer_splits
 
 WIDTHS = {"voxels": 600, "means": 116, "texture": 215, "mri": 2, "scores": 3, "demographics": 2}
 # The distance between the classes along one direction of a source, in standard deviations of its noise.

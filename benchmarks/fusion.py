@@ -19,11 +19,11 @@ from sklearn.preprocessing import Normalizer, StandardScaler
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
-from bidsapp.analyses.fusion import table_variants
+from bidsapp.analyses.fusion.analysis import table_variants
 from bidsapp.learning.fusion.estimator import Fusion, Variant
 from bidsapp.learning.gram import coordinates, gram_matrix
-from bidsapp.learning.splits import Splits, blind_folds, outer_splits, training_rows
-from bidsapp.learning.validation import cross_validate
+from bidsapp.learning.validation.out_of_fold import cross_validate
+from bidsapp.learning.validation.splits import Splits, blind_folds, outer_splits, training_rows
 from bidsapp.template import bundled
 
 COSTS = (0.125, 0.25, 0.5, 1, 2, 4, 8)

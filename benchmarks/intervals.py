@@ -12,9 +12,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from bidsapp.learning import PcaFda
-from bidsapp.learning.metrics import compare, performance
-from bidsapp.learning.splits import outer_splits
-from bidsapp.learning.validation import cross_validate
+from bidsapp.learning.validation.metrics import compare, performance
+from bidsapp.learning.validation.out_of_fold import cross_validate
+from bidsapp.learning.validation.splits import outer_splits
 
 SIZES = ((5, 5), (10, 50), (28, 28))
 EFFECTS = (0, 2, 4)

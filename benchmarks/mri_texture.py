@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 from preprocessing import neurodx
 
-from bidsapp.analyses import mri_texture
-from bidsapp.analyses.study import Study
-from bidsapp.dataset.cohort import gather_cohort
+from bidsapp.analyses.core.study import Study
+from bidsapp.analyses.mri_texture import analysis as mri_texture
+from bidsapp.dataset.cohort.gather import gather_cohort
 from bidsapp.settings import GroupSettings, Selection
 from bidsapp.simulate import write_cohort
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bidsapp.dataset.cohort import gather_cohort
+from bidsapp.dataset.cohort.gather import gather_cohort
 from bidsapp.dataset.files import read_volume
 from bidsapp.model.normal import NormalDatabase
 from bidsapp.settings import GroupSettings, Selection

@@ -17,8 +17,8 @@ from bootstrap import REPLICATES, peer_bootstrap, report
 from scipy.ndimage import gaussian_filter
 from threadpoolctl import threadpool_limits
 
-from bidsapp.dataset.cohort import gather_cohort
-from bidsapp.learning.splits import bootstrap_counts
+from bidsapp.dataset.cohort.gather import gather_cohort
+from bidsapp.learning.validation.splits import bootstrap_counts
 from bidsapp.settings import GroupSettings, Selection
 from bidsapp.simulate import write_cohort
 from bidsapp.template import bundled

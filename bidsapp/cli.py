@@ -144,15 +144,15 @@ def _behaviour(spec: Spec) -> dict[str, Any]:
 
 def _run(level: str, settings: Settings) -> ExitCode:
     os.environ.update(ONE_THREAD)
-    from bidsapp.dataset.description import check_folders
+    from bidsapp.dataset.outputs.description import check_folders
 
     check_folders(settings.bids_dir, settings.output_dir, settings.execution.work_dir)
     choose_folders(settings.execution.work_dir or settings.output_dir)
     if level == "participant":
-        from bidsapp.workflows.participant import run_participant
+        from bidsapp.workflows.participant.level import run_participant
 
         return run_participant(settings)
 
-    from bidsapp.workflows.group import run_group
+    from bidsapp.workflows.group.level import run_group
 
     return run_group(settings)

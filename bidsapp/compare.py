@@ -35,7 +35,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    from bidsapp.dataset.differences import difference
+    from bidsapp.dataset.outputs.differences import difference
 
     a, b, tolerance = arguments.a, arguments.b, arguments.tolerance
     if not 0 <= tolerance < 1:

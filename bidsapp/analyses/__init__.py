@@ -1,13 +1,14 @@
 """The analyses of the group level: a study in, models, tables, maps and figures out.
 
-To add one, write a module that defines `ANALYSIS`, name it among the choices of `GroupSettings.analysis`, and
-describe it in `boilerplate/group-<name>.md`. The workflow, the writer and the report need no change.
+To add one, write a module or package that defines `ANALYSIS`, name it among the choices of
+`GroupSettings.analysis`, and describe it in `boilerplate/group-<name>.md`. The workflow, the writer and the
+report need no change.
 """
 
 from importlib import import_module
 from typing import get_args, get_type_hints
 
-from bidsapp.analyses.study import Analysis
+from bidsapp.analyses.core.study import Analysis
 from bidsapp.settings import GroupSettings
 
 ALWAYS = ("baseline", "converters", "confounds")

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from bidsapp.analyses.results import Result
-from bidsapp.analyses.study import Analysis, Study
+from bidsapp.analyses.core.results import Result
+from bidsapp.analyses.core.study import Analysis, Study
 from bidsapp.learning import ShrunkDiscriminant
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from bidsapp.analyses.results import Result, Table
-from bidsapp.analyses.study import Analysis, Study
+from bidsapp.analyses.core.results import Result, Table
+from bidsapp.analyses.core.study import Analysis, Study
 
 ALPHA = 0.05
 LARGE_DIFFERENCE = 0.8

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from bidsapp.analyses.figures import Chart, Line, Panel
-from bidsapp.analyses.results import Result, Table
-from bidsapp.analyses.study import Analysis, Study
-from bidsapp.dataset.conversions import CONVERTER, STABLE, Conversions
+from bidsapp.analyses.core.figures import Chart, Line, Panel
+from bidsapp.analyses.core.results import Result, Table
+from bidsapp.analyses.core.study import Analysis, Study
+from bidsapp.dataset.people.conversions import CONVERTER, STABLE, Conversions
 
 COLUMNS = {
     "participant_id": "The person.",

@@ -3,9 +3,9 @@
 from dataclasses import asdict
 from typing import Any
 
-from bidsapp.dataset.derivatives import ScanFiles
 from bidsapp.dataset.files import inert, write_image, write_table
-from bidsapp.dataset.scan_outputs import RESOLUTION
+from bidsapp.dataset.outputs.derivatives import ScanFiles
+from bidsapp.dataset.outputs.scan_outputs import RESOLUTION
 from bidsapp.model.normal import Deviations
 from bidsapp.model.person import Prediction, logistic, logit
 from bidsapp.model.saved import SavedModel

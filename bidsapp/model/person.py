@@ -35,7 +35,7 @@ class Person:
 
     def values(self) -> dict[str, Mapping[str, float]]:
         """The numbers of each source but the voxels, by name."""
-        from bidsapp.dataset.feature_tables import read_features, read_hippocampi
+        from bidsapp.dataset.cohort.feature_tables import read_features, read_hippocampi
 
         tables = {}
         if self.features:

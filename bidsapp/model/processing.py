@@ -4,10 +4,10 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from bidsapp.dataset.new_people import Facts, read_facts
-from bidsapp.dataset.phenotypes import Phenotypes
-from bidsapp.dataset.provenance import recipe_for
-from bidsapp.dataset.regions import resolve_regions
+from bidsapp.dataset.outputs.provenance import recipe_for
+from bidsapp.dataset.people.new_people import Facts, read_facts
+from bidsapp.dataset.people.phenotypes import Phenotypes
+from bidsapp.dataset.raw.regions import resolve_regions
 from bidsapp.dataset.tracers import UNNAMED_PET, Tracer
 from bidsapp.errors import ExitCode, NeurodxError
 from bidsapp.model.saved import SavedModel

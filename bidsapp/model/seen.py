@@ -6,8 +6,8 @@ A mark is a short one-way digest of a scan. Only someone who has that scan can c
 import hashlib
 from pathlib import Path
 
-from bidsapp.dataset.derivatives import read_record, scans_of
-from bidsapp.dataset.scan_outputs import read_uptake
+from bidsapp.dataset.outputs.derivatives import read_record, scans_of
+from bidsapp.dataset.outputs.scan_outputs import read_uptake
 
 
 def marks_of(output_dir: Path, participant: str) -> set[str]:

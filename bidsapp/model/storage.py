@@ -10,8 +10,8 @@ import numpy as np
 
 from bidsapp import __version__
 from bidsapp.dataset.files import checksum, read_json, read_volume, write_bytes, write_image, write_json
-from bidsapp.dataset.group_outputs import MODEL_INDEX as INDEX
-from bidsapp.dataset.region_copies import copied_files, copies_of
+from bidsapp.dataset.outputs.group_outputs import MODEL_INDEX as INDEX
+from bidsapp.dataset.outputs.region_copies import copied_files, copies_of
 from bidsapp.errors import ExitCode, NeurodxError
 from bidsapp.imaging.volume import Volume
 from bidsapp.model.normal import NormalDatabase

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from bidsapp.analyses.results import Model, Result
-from bidsapp.analyses.study import Study
-from bidsapp.dataset.cohort import Cohort
+from bidsapp.analyses.core.results import Model, Result
+from bidsapp.analyses.core.study import Study
+from bidsapp.dataset.cohort.gather import Cohort
 from bidsapp.reports.group_answer import answer
 from bidsapp.reports.group_figures import Drawn
 from bidsapp.reports.methods import Methods, describe

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bidsapp.analyses.results import Model
-from bidsapp.analyses.study import Study
-from bidsapp.learning.metrics import compare, performance
+from bidsapp.analyses.core.results import Model
+from bidsapp.analyses.core.study import Study
+from bidsapp.learning.validation.metrics import compare, performance
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bidsapp.analyses.figures import Chart, Slices
-from bidsapp.analyses.results import Result
-from bidsapp.reports.charts import draw_chart
+from bidsapp.analyses.core.figures import Chart, Slices
+from bidsapp.analyses.core.results import Result
+from bidsapp.reports.drawing.charts import draw_chart
+from bidsapp.reports.drawing.slices import SIGNED, mosaic
 from bidsapp.reports.page import data_uri, jpeg
-from bidsapp.reports.slices import SIGNED, mosaic
 from bidsapp.template import bundled
 
 CUTS_MM = {"z": (-30, -12, 6, 22, 36, 52)}

@@ -8,12 +8,12 @@ from typing import Any
 
 from PIL import Image
 
-from bidsapp.dataset.derivatives import AnatFiles, ScanFiles, scaled_registration
 from bidsapp.dataset.files import inert, read_volume
-from bidsapp.dataset.regions import SIGNATURE
-from bidsapp.dataset.scan_outputs import read_uptake
+from bidsapp.dataset.outputs.derivatives import AnatFiles, ScanFiles, scaled_registration
+from bidsapp.dataset.outputs.scan_outputs import read_uptake
+from bidsapp.dataset.raw.regions import SIGNATURE
 from bidsapp.dataset.tracers import CONTRASTS
-from bidsapp.reports import hippocampi, slices
+from bidsapp.reports.drawing import hippocampi, slices
 from bidsapp.reports.methods import Methods, describe
 from bidsapp.reports.page import number, render
 from bidsapp.reports.patient import patient_section

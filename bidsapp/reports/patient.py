@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from bidsapp.dataset.derivatives import ScanFiles
 from bidsapp.dataset.files import read_json, read_volume, sidecar_of
-from bidsapp.dataset.regions import SIGNATURE
+from bidsapp.dataset.outputs.derivatives import ScanFiles
+from bidsapp.dataset.raw.regions import SIGNATURE
 from bidsapp.dataset.selection import entities_of
 from bidsapp.model.normal import THRESHOLD
 from bidsapp.model.person import logistic, logit
-from bidsapp.reports import slices, surface, viewer
+from bidsapp.reports.drawing import slices, surface, viewer
 from bidsapp.template import bundled
 
 RAMP = slices.Ramp(("#3b6fe0", "#19c3d6", "#4fd44a", "#ffe11f", "#ff8a1f", "#e01b1b"), THRESHOLD, 5.0)

@@ -1,10 +1,10 @@
 """template.html: the study template under the outlines of the bundled masks."""
 
-from bidsapp.dataset.scan_choice import ScanChoice
+from bidsapp.dataset.cohort.scan_choice import ScanChoice
+from bidsapp.reports.drawing.slices import mosaic
 from bidsapp.reports.methods import describe
 from bidsapp.reports.page import render
 from bidsapp.reports.participant import CONTOURS
-from bidsapp.reports.slices import mosaic
 from bidsapp.template import bundled
 from bidsapp.template.average import StudyTemplate
 

@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bidsapp.analyses.study import Study
-from bidsapp.dataset.cohort import Cohort, Contrast
-from bidsapp.dataset.derivatives import ProcessedScan
+from bidsapp.analyses.core.study import Study
+from bidsapp.dataset.cohort.gather import Cohort, Contrast
 from bidsapp.dataset.files import write_image
+from bidsapp.dataset.outputs.derivatives import ProcessedScan
 from bidsapp.imaging.smooth import gaussian
 from bidsapp.imaging.volume import Volume
 from bidsapp.settings import GroupSettings

@@ -6,7 +6,7 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 from bidsapp.analyses import baseline, confounds
-from bidsapp.analyses.study import Study
+from bidsapp.analyses.core.study import Study
 from bidsapp.errors import NeurodxError
 from bidsapp.reports.group_answer import answer
 

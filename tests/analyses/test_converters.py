@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from bidsapp.analyses import converters
-from bidsapp.dataset.cohort import Contrast
-from bidsapp.dataset.conversions import Conversions, Rule
+from bidsapp.dataset.cohort.gather import Contrast
+from bidsapp.dataset.people.conversions import Conversions, Rule
 
 
 def test_the_curves_count_conversions_and_those_still_followed(study_of):

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bidsapp.analyses import ensemble
-from bidsapp.analyses.study import Study
-from bidsapp.analyses.voxels import read_normalised, scaled_voxels
-from bidsapp.dataset.derivatives import ProcessedScan
-from bidsapp.dataset.feature_tables import read_hippocampi
+from bidsapp.analyses.core.study import Study
+from bidsapp.analyses.core.voxels import read_normalised, scaled_voxels
+from bidsapp.analyses.ensemble import analysis as ensemble
+from bidsapp.dataset.cohort.feature_tables import read_hippocampi
 from bidsapp.dataset.files import write_image
+from bidsapp.dataset.outputs.derivatives import ProcessedScan
 from bidsapp.errors import NeurodxError
 from bidsapp.imaging.smooth import gaussian
 from bidsapp.imaging.volume import Volume

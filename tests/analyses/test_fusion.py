@@ -5,8 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bidsapp.analyses import fusion
-from bidsapp.analyses.random_scores import random_score_tests
+from bidsapp.analyses.fusion import analysis as fusion
+from bidsapp.analyses.fusion.random_scores import random_score_tests
 from bidsapp.learning.fusion.estimator import Fusion
 from bidsapp.reports.group_figures import draw_figures
 from bidsapp.reports.methods import describe

@@ -2,11 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bidsapp.analyses import mri_texture
-from bidsapp.analyses.comparison import compare_models
-from bidsapp.analyses.study import Study
+from bidsapp.analyses.core.comparison import compare_models
+from bidsapp.analyses.core.study import Study
+from bidsapp.analyses.mri_texture import analysis as mri_texture
 from bidsapp.cli import main
-from bidsapp.dataset.kinds import gather_cohorts
+from bidsapp.dataset.cohort.kinds import gather_cohorts
 from bidsapp.radiomics import mazda
 from bidsapp.settings import GroupSettings, Selection
 

@@ -5,9 +5,10 @@ import pytest
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from bidsapp.analyses import pca_fda, robustness
-from bidsapp.analyses.results import Skipped
-from bidsapp.analyses.voxels import scaled_voxels
+from bidsapp.analyses.core.results import Skipped
+from bidsapp.analyses.core.voxels import scaled_voxels
+from bidsapp.analyses.pca_fda import analysis as pca_fda
+from bidsapp.analyses.pca_fda import robustness
 from bidsapp.template import bundled
 
 

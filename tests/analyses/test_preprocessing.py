@@ -3,8 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from bidsapp.analyses import preprocessing, robustness
-from bidsapp.analyses.variants import affine_variants, deformable_variants
+from bidsapp.analyses.pca_fda import robustness
+from bidsapp.analyses.preprocessing import analysis as preprocessing
+from bidsapp.analyses.preprocessing.variants import affine_variants, deformable_variants
 from bidsapp.dataset.files import read_volume
 from bidsapp.imaging.smooth import smooth
 from bidsapp.template import bundled

@@ -7,14 +7,15 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from bidsapp.analyses import radiomics, texture_models
-from bidsapp.analyses.discovery import discovery_subset
-from bidsapp.analyses.study import Study
-from bidsapp.analyses.summary import predictions_table, summary_table
-from bidsapp.analyses.voxels import Voxels
-from bidsapp.dataset.clinical_scales import Scale
-from bidsapp.dataset.cohort import Contrast
-from bidsapp.dataset.derivatives import ProcessedScan
+from bidsapp.analyses.core.study import Study
+from bidsapp.analyses.core.summary import predictions_table, summary_table
+from bidsapp.analyses.core.voxels import Voxels
+from bidsapp.analyses.radiomics import analysis as radiomics
+from bidsapp.analyses.radiomics import models as texture_models
+from bidsapp.analyses.radiomics.discovery import discovery_subset
+from bidsapp.dataset.cohort.gather import Contrast
+from bidsapp.dataset.outputs.derivatives import ProcessedScan
+from bidsapp.dataset.people.clinical_scales import Scale
 from bidsapp.imaging.volume import Volume
 from bidsapp.reports.group_figures import draw_figures
 from bidsapp.reports.methods import describe

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from bidsapp.dataset.cohort import gather_cohort
-from bidsapp.dataset.derivatives import FORMAT_VERSION, ScanFiles
+from bidsapp.dataset.cohort.gather import gather_cohort
+from bidsapp.dataset.outputs.derivatives import FORMAT_VERSION, ScanFiles
 from bidsapp.settings import GroupSettings, Selection
 
 

@@ -5,12 +5,12 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 from bidsapp.learning import PcaFda, ShrunkDiscriminant
-from bidsapp.learning.bootstrap import bootstrap
 from bidsapp.learning.confounds import Removal, adjust_table
-from bidsapp.learning.metrics import performance
-from bidsapp.learning.selecting_svm import SelectingSvm
-from bidsapp.learning.splits import bootstrap_counts, outer_splits, training_rows
-from bidsapp.learning.validation import cross_validate, permutation_test
+from bidsapp.learning.pca_fda.bootstrap import bootstrap
+from bidsapp.learning.svm.estimator import SelectingSvm
+from bidsapp.learning.validation.metrics import performance
+from bidsapp.learning.validation.out_of_fold import cross_validate, permutation_test
+from bidsapp.learning.validation.splits import bootstrap_counts, outer_splits, training_rows
 
 
 def aged(seed, n=60):

@@ -2,11 +2,11 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from bidsapp.analyses.results import Model
-from bidsapp.dataset.contrasts import Contrast
-from bidsapp.learning.metrics import performance
-from bidsapp.learning.splits import outer_splits
-from bidsapp.learning.validation import Evaluation, Permutation
+from bidsapp.analyses.core.results import Model
+from bidsapp.dataset.people.contrasts import Contrast
+from bidsapp.learning.validation.metrics import performance
+from bidsapp.learning.validation.out_of_fold import Evaluation, Permutation
+from bidsapp.learning.validation.splits import outer_splits
 from bidsapp.reports.group_answer import answer
 
 SPLITS = outer_splits(np.arange(200) % 2 == 0)

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from bidsapp.dataset.provenance import recipe_for
-from bidsapp.dataset.regions import resolve_regions
+from bidsapp.dataset.outputs.provenance import recipe_for
+from bidsapp.dataset.raw.regions import resolve_regions
 from bidsapp.dataset.tracers import recognise
 from bidsapp.reports.methods import Methods, describe
 from bidsapp.settings import ParticipantSettings

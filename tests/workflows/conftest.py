@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from bidsapp.cli import main
-from bidsapp.dataset.derivatives import files_of
+from bidsapp.dataset.outputs.derivatives import files_of
 
 
 class Study:

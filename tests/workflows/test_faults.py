@@ -21,7 +21,7 @@ import pytest
 from bidsapp import __version__, compare
 from bidsapp.cli import main
 from bidsapp.dataset.files import write_bytes
-from bidsapp.dataset.group_outputs import publish
+from bidsapp.dataset.outputs.group_outputs import publish
 from bidsapp.simulate import write_cohort
 from bidsapp.template import bundled, space
 

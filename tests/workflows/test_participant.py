@@ -19,13 +19,13 @@ from PIL import Image
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
-from bidsapp.dataset import provenance
-from bidsapp.dataset.derivatives import ScanFiles, find_processed
+from bidsapp.dataset.outputs import provenance
+from bidsapp.dataset.outputs.derivatives import ScanFiles, find_processed
 from bidsapp.radiomics import extract
 from bidsapp.settings import Selection
 from bidsapp.simulate import write_cohort
 from bidsapp.template import bundled, space
-from bidsapp.workflows import scan as scan_steps
+from bidsapp.workflows.participant import scan as scan_steps
 
 SPACE = "space-MNI152NLin2009cAsym_res-02"
 KINDS = ("pet-fdg", "spect-ecd", "spect-unnamed")

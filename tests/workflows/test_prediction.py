@@ -12,9 +12,9 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from bidsapp.dataset.derivatives import ScanFiles
 from bidsapp.dataset.files import checksum, read_volume
-from bidsapp.dataset.scans import find_scans
+from bidsapp.dataset.outputs.derivatives import ScanFiles
+from bidsapp.dataset.raw.scans import find_scans
 from bidsapp.imaging.volume import Volume
 from bidsapp.model.normal import NormalDatabase
 from bidsapp.model.saved import Distribution, SavedModel, Spread
@@ -22,7 +22,7 @@ from bidsapp.model.storage import INDEX, save_model
 from bidsapp.model.weights import Combination, Member, Term
 from bidsapp.settings import Selection, Settings
 from bidsapp.template import bundled, space
-from bidsapp.workflows.prediction import Application, plan_predictions
+from bidsapp.workflows.participant.prediction import Application, plan_predictions
 
 CASE = "<b>AD"
 TABLE = "participant_id\tage\tmmse\nsub-1\t70\t23\nsub-2\t99\tn/a\n"

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_info
 
 from bidsapp.errors import ExitCode, NeurodxError
 from bidsapp.settings import Execution
-from bidsapp.workflows.runner import Failure, run, step
+from bidsapp.workflows.engine.runner import Failure, run, step
 
 
 def produce(value):

@@ -5,7 +5,7 @@ import nibabel as nib
 import numpy as np
 
 from bidsapp.cli import main
-from bidsapp.dataset.group_outputs import publish
+from bidsapp.dataset.outputs.group_outputs import publish
 from bidsapp.simulate import write_cohort
 from bidsapp.template import bundled
 

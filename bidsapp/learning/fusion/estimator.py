@@ -13,9 +13,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from bidsapp.learning.fusion.blocks import THRESHOLDS, Source, learn_blocks
 from bidsapp.learning.fusion.kernels import grid_credit
 from bidsapp.learning.fusion.reduction import Reduction
-from bidsapp.learning.splits import FOLDS, blind_folds, training_rows
-from bidsapp.learning.svm import TOLERANCE, Kernel, balanced_bounds, fit_svm, kernel_matrix
+from bidsapp.learning.svm.machine import TOLERANCE, Kernel, balanced_bounds, fit_svm, kernel_matrix
 from bidsapp.learning.two_class import TwoClassEstimator
+from bidsapp.learning.validation.splits import FOLDS, blind_folds, training_rows
 
 Integration = Literal["early", "intermediate", "late"]
 COSTS = 2.0 ** np.arange(-3, 4)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bidsapp.jit import kernel
-from bidsapp.learning.kernels import solve_svm
+from bidsapp.learning.svm.kernels import solve_svm
 
 
 @kernel

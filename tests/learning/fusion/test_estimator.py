@@ -6,12 +6,12 @@ import pytest
 from sklearn.base import clone
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from bidsapp.analyses.fusion import table_variants
+from bidsapp.analyses.fusion.analysis import table_variants
 from bidsapp.learning.fusion.estimator import Fusion, Variant
 from bidsapp.learning.gram import coordinates
-from bidsapp.learning.metrics import performance
-from bidsapp.learning.splits import outer_splits
-from bidsapp.learning.validation import cross_validate
+from bidsapp.learning.validation.metrics import performance
+from bidsapp.learning.validation.out_of_fold import cross_validate
+from bidsapp.learning.validation.splits import outer_splits
 
 TABLE = tuple(table_variants([(0, 1, 2)]))
 HEADLINE = Variant("pca", (0, 1, 2), "intermediate")

@@ -9,12 +9,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
 from bidsapp.learning import RoiDiscriminant
-from bidsapp.learning.metrics import performance
 from bidsapp.learning.rois import kernels
 from bidsapp.learning.rois.ranking import by_fisher, by_poe_acc
 from bidsapp.learning.rois.spaces import NonlinearSpace
-from bidsapp.learning.splits import outer_splits
-from bidsapp.learning.validation import cross_validate
+from bidsapp.learning.validation.metrics import performance
+from bidsapp.learning.validation.out_of_fold import cross_validate
+from bidsapp.learning.validation.splits import outer_splits
 
 CASES = np.arange(60) % 2 == 0
 both_spaces = pytest.mark.parametrize("space", ["lda", "nda"])

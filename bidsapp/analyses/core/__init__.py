@@ -1,0 +1,1 @@
+"""What all analyses share: the study that they are given, and the results that they give back."""

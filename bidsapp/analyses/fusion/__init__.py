@@ -1,0 +1,5 @@
+"""The `fusion` analysis."""
+
+from bidsapp.analyses.fusion.analysis import ANALYSIS
+
+__all__ = ["ANALYSIS"]

@@ -1,0 +1,1 @@
+"""Processed scans joined with the tables: the people of a group analysis."""

@@ -1,0 +1,277 @@
+"""The people of a group analysis: one processed scan each, joined with their rows in the tables."""
+
+import math
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from bidsapp.dataset.cohort.feature_tables import HIPPOCAMPI, read_features, read_hippocampi
+from bidsapp.dataset.cohort.protocols import one_protocol
+from bidsapp.dataset.cohort.scan_choice import (
+    Rescan,
+    choose_rescans,
+    mixed_reconstructions,
+    refuse_mixed_recipes,
+    select_scans,
+)
+from bidsapp.dataset.files import stem_of
+from bidsapp.dataset.outputs.derivatives import ProcessedScan
+from bidsapp.dataset.people import values
+from bidsapp.dataset.people.clinical_scales import Scale, read_scales
+from bidsapp.dataset.people.confounds import read_confounds
+from bidsapp.dataset.people.contrasts import SMALLEST_CLASS, Contrast, choose_contrasts
+from bidsapp.dataset.people.conversions import CONTRAST, Conversions, read_classes
+from bidsapp.dataset.people.held_out import read_held_out
+from bidsapp.dataset.people.labels import Labels
+from bidsapp.dataset.people.phenotypes import (
+    AGE_COLUMNS,
+    SEX_COLUMNS,
+    SITE_COLUMNS,
+    Phenotypes,
+    Visits,
+)
+from bidsapp.dataset.people.scores import read_score_sets, read_scores
+from bidsapp.dataset.people.tables import column_key, listed, optional_json, with_prefix
+from bidsapp.dataset.people.unmatched import unmatched_warnings, without_scan
+from bidsapp.dataset.selection import participant_folders
+from bidsapp.dataset.tracers import CONTRASTS
+from bidsapp.errors import NeurodxError
+from bidsapp.settings import GroupSettings, Selection
+
+__all__ = ["Cohort", "Contrast", "gather_cohort"]
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    """Who is compared on one kind of scan. All frames share one sorted index of participant ids."""
+
+    people: pd.DataFrame
+    """`label`, `session`, `age`, `sex` (1 male, 0 female) and `site`."""
+    scans: dict[str, ProcessedScan]
+    scores: pd.DataFrame
+    """The predictors named by --scores, as floats."""
+    columns: pd.DataFrame
+    """Every other column of the tables, at the scan's visit."""
+    means: pd.DataFrame
+    """Mean scaled uptake of each region."""
+    contrasts: tuple[Contrast, ...]
+    left_out: dict[str, str]
+    """The reason for each participant who is not in `people`."""
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...]
+    recipe: dict[str, Any]
+    tracer: str
+    modality: str
+    target: str
+    label_column: str
+    simulated: bool
+    held_out: frozenset[str] = frozenset()
+    """The people of --test-set."""
+    texture: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """The `vallieres` features, by region and feature."""
+    rescans: dict[str, Rescan] = field(default_factory=dict)
+    scales: dict[Contrast, Scale] = field(default_factory=dict)
+    confounds: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """The columns of --confounds: floats, or text for a category."""
+    conversions: Conversions | None = None
+    score_sets: tuple[tuple[str, ...], ...] = ()
+    """The columns of `scores` that each of --score-sets names."""
+    hippocampi: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """Of MRI: its values by region, feature set and feature."""
+    protocols: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """Of MRI: see `one_protocol`. It also has rows for those who were left out for theirs."""
+    others: tuple["Cohort", ...] = ()
+    """The cohorts of the other kinds of scan. Their people, visits and classes are their own."""
+    later: dict[str, frozenset[str]] = field(default_factory=dict)
+    """For each other kind, those whose scan came so long after this one that it may show the outcome."""
+    output_dir: Path = Path()
+
+    @property
+    def kind(self) -> str:
+        """T1w, T2w, or pet for PET and SPECT."""
+        return self.modality if self.modality in CONTRASTS else "pet"
+
+    @property
+    def title(self) -> str:
+        """The kind of scan, as a reader would name it."""
+        return f"{self.tracer} {self.modality.upper()}" if self.kind == "pet" else self.kind
+
+    @property
+    def atlas_means(self) -> pd.DataFrame:
+        """Without the signature, or a user's ROI, which may have been drawn with these labels in view."""
+        rois = (stem_of(Path(name)) for name in self.recipe.get("roi", ()))
+        return self.means.drop(columns=["signature", *rois], errors="ignore")
+
+    @property
+    def volumes(self) -> pd.DataFrame:
+        """Of MRI: each hippocampus's, in ml."""
+        return self.hippocampi[[(side, "volume", "ml") for side in HIPPOCAMPI]]
+
+    def beside(self, kind: str) -> pd.DataFrame:
+        """The `hippocampi` on T1w or T2w of this cohort's people; NaN without one, or with a `later` one."""
+        tables = (cohort.hippocampi for cohort in (self, *self.others) if cohort.kind == kind)
+        table = next(tables, pd.DataFrame())
+        return table[~table.index.isin(self.later.get(kind, ()))].reindex(self.people.index)
+
+
+def gather_cohort(
+    bids_dir: Path, output_dir: Path, selection: Selection, group_settings: GroupSettings, kind: str = "pet"
+) -> Cohort:
+    """Join the processed scans with the tables. Everyone who is not included is in `left_out`."""
+    processed, phenotypes, choice = select_scans(bids_dir, output_dir, selection, kind)
+    scanned = {scan.participant for scan in processed}
+    folders = {person for root in (bids_dir, output_dir) for person in participant_folders(root, Selection())}
+    asked = {with_prefix("sub-", label) for label in selection.participant_label} or {
+        *folders,
+        *phenotypes.rows,
+    }
+    visits, labels, conversions = read_classes(
+        phenotypes, {person: scan.session for person, scan in choice.scans.items()}, group_settings
+    )
+    protocols = hippocampi = pd.DataFrame()
+    if kind != "pet":
+        labels, protocols = one_protocol(choice.scans, labels, group_settings.pool_voxel_sizes)
+    warnings = [*unmatched_warnings(phenotypes, visits, folders), *labels.warnings]
+    left_out = without_scan(phenotypes, asked - scanned, folders) | choice.left_out | labels.unlabelled
+    lost = listed((f"{person}: {reason}" for person, reason in sorted(left_out.items())), 3)
+    hint = " ".join([*warnings, f"Left out: {lost}." if lost else ""])
+    contrasts = choose_contrasts(labels, group_settings.contrast or ([CONTRAST] if conversions else []), hint)
+    uncompared, notes = _uncompared(labels, contrasts)
+
+    visits = {person: visits[person] for person in labels.classes if person not in uncompared}
+    scans = {person: choice.scans[person] for person in visits}
+    refuse_mixed_recipes(scans.values())
+    people, gaps = _people(phenotypes, visits, labels)
+    scores = read_scores(phenotypes, visits, group_settings.scores, labels, contrasts)
+    columns, clashes = _other_columns(phenotypes, visits, [labels.column, *scores.frame.columns])
+    held_out, untested = read_held_out(phenotypes, visits, group_settings.test_set, labels.classes, contrasts)
+    scales, unscaled = read_scales(phenotypes, visits, group_settings.clinical_scale, contrasts)
+    paths = {person: scan.features for person, scan in scans.items()}
+    if kind == "pet":
+        means, texture = read_features(paths)
+    else:
+        means, texture, hippocampi = people[[]], people[[]], read_hippocampi(paths)
+    first = next(iter(scans.values()))
+    return Cohort(
+        people=people,
+        scans=scans,
+        scores=scores.frame,
+        columns=columns,
+        means=means,
+        contrasts=contrasts,
+        left_out=dict(sorted((left_out | uncompared).items())),
+        notes=(*choice.notes(visits), *notes, *scores.notes, *clashes),
+        warnings=(
+            *scores.warnings,
+            *warnings,
+            *mixed_reconstructions(scans.values()),
+            *gaps,
+            *untested,
+            *unscaled,
+        ),
+        recipe=first.recipe,
+        tracer=first.tracer,
+        modality=first.modality,
+        target=first.target,
+        label_column=labels.column,
+        simulated=_is_simulated(bids_dir),
+        held_out=held_out,
+        texture=texture,
+        rescans=choose_rescans(processed, scans, phenotypes),
+        scales=scales,
+        confounds=read_confounds(phenotypes, visits, group_settings.confounds, people, labels.column),
+        conversions=conversions,
+        score_sets=read_score_sets(phenotypes, group_settings.score_sets, scores.frame),
+        hippocampi=hippocampi,
+        protocols=protocols,
+        output_dir=output_dir,
+    )
+
+
+def _uncompared(labels: Labels, contrasts: Collection[Contrast]) -> tuple[dict[str, str], list[str]]:
+    """Why each person whose class is in no contrast is left out, and notes on the classes."""
+    compared = {name for contrast in contrasts for name in (contrast.case, contrast.control)}
+    reasons = {
+        name: f"has {count} with a usable scan, and a comparison needs {SMALLEST_CLASS}"
+        if count < SMALLEST_CLASS
+        else "is in no contrast"
+        for name, count in sorted(Counter(labels.classes.values()).items())
+        if name not in compared
+    }
+    notes = [f"The class {name} was left out: it {reason}." for name, reason in reasons.items()]
+    if meanings := [f"{name} is {labels.meanings[name]}" for name in sorted(compared & set(labels.meanings))]:
+        notes.insert(0, f"In {labels.column}, {'; '.join(meanings)}.")
+    people = {
+        p: f"its class, {name}, {reasons[name]}" for p, name in labels.classes.items() if name in reasons
+    }
+    return people, notes
+
+
+def _people(phenotypes: Phenotypes, visits: Visits, labels: Labels) -> tuple[pd.DataFrame, list[str]]:
+    """The table of people, and warnings of the gaps in it."""
+    ages = values.ages(phenotypes.first_of(AGE_COLUMNS, visits))
+    sites = values.spellings(phenotypes.first_of(SITE_COLUMNS, visits))
+    rows = {
+        person: {
+            "label": labels.classes[person],
+            "session": session,
+            "age": ages.get(person, math.nan),
+            "sex": phenotypes.sex(person),
+            "site": sites.get(person),
+        }
+        for person, session in visits.items()
+    }
+    people = _frame(rows, visits)
+    warnings = []
+    for name in ("age", "sex", "site"):
+        lacking = people.index[people[name].isna()]
+        if len(lacking) == len(people) and name != "site":
+            alike = [key for key in phenotypes.columns if key.startswith(name) or key.endswith(f"_{name}")]
+            warnings.append(
+                f"Nobody's {name} is known. It is read from a column named {name}, "
+                "in participants.tsv or the sessions tables."
+                + (f" These were not used: {phenotypes.names(alike)}." if alike else "")
+            )
+        elif 0 < len(lacking) < len(people):
+            known_as = "given as male or female" if name == "sex" else "known"
+            warnings.append(
+                f"The {name} of {len(lacking)} of {len(people)} is not {known_as}: {listed(lacking)}."
+            )
+    return people, warnings
+
+
+def _other_columns(phenotypes: Phenotypes, visits: Visits, used: list[str]) -> tuple[pd.DataFrame, list[str]]:
+    """Columns that no result depends on: numbers where they clearly are, else text. They stop no run."""
+    taken = {*map(column_key, used), *AGE_COLUMNS, *SEX_COLUMNS, *SITE_COLUMNS}
+    columns: dict[str, Mapping[str, float | str]] = {}
+    clashes = []
+    for key, column in phenotypes.columns.items():
+        if key in taken:
+            continue
+        try:
+            cells = phenotypes.cells(key, visits)
+        except NeurodxError as error:
+            clashes.append(f"The column {column.name} was not used, and the tables disagree on it. {error}")
+            continue
+        try:
+            columns[column.name] = values.numbers(cells)
+        except NeurodxError:
+            columns[column.name] = {person: cell.text for person, cell in cells.items()}
+    return pd.DataFrame(columns, index=pd.Index(list(visits), name="participant_id")), clashes
+
+
+def _frame(rows: Mapping[str, Mapping[str, Any]], visits: Visits) -> pd.DataFrame:
+    return pd.DataFrame(
+        [rows[person] for person in visits], index=pd.Index(list(visits), name="participant_id")
+    )
+
+
+def _is_simulated(bids_dir: Path) -> bool:
+    makers = optional_json(bids_dir / "dataset_description.json").get("GeneratedBy")
+    return isinstance(makers, list) and any(
+        isinstance(maker, dict) and maker.get("Name") == "neurodx simulator" for maker in makers
+    )

@@ -1,0 +1,1 @@
+"""The output folder: its files, and the records of what made them."""

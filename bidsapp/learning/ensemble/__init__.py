@@ -1,0 +1,1 @@
+"""Ridge classifiers of several sources, pooled and calibrated."""

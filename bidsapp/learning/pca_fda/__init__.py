@@ -1,0 +1,1 @@
+"""Fisher's discriminant on principal components, and its bootstrap."""

@@ -1,0 +1,1 @@
+"""Feature selection and support vector machines."""

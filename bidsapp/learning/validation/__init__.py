@@ -1,0 +1,1 @@
+"""Splits, out-of-fold decisions, and performance with its intervals."""

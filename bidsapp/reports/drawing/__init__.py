@@ -1,0 +1,1 @@
+"""Pictures of arrays: charts, slices and surfaces."""

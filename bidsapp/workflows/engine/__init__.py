@@ -1,0 +1,1 @@
+"""Plain functions as nipype nodes, and running a graph of them."""

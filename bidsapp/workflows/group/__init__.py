@@ -1,0 +1,1 @@
+"""The group level: its graph and steps, external validation, and the study template."""

@@ -1,0 +1,1 @@
+"""The participant level: its graph, and the steps of each kind of scan."""

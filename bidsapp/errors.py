@@ -1,5 +1,6 @@
 """Errors that users see as one plain message, and the exit status that each one carries."""
 
+from collections.abc import Iterable
 from enum import IntEnum
 
 
@@ -35,6 +36,13 @@ class ScanError(NeurodxError):
 
 class DerivativesError(NeurodxError):
     """Processed scans are damaged, or cannot be pooled. No other kind of scan quietly stands in for them."""
+
+
+def listed(names: Iterable[str], most: int = 12) -> str:
+    """Names for a message, cut short where there are many."""
+    names = list(names)
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
 
 
 def explain(error: Exception) -> NeurodxError:

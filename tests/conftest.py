@@ -43,7 +43,8 @@ def write_mri():
     # These load numpy and numba, which must see the environment set above.
     import numpy as np
 
-    from bidsapp.dataset.outputs.derivatives import FORMAT_VERSION, files_of
+    from bidsapp.dataset.outputs.derivatives import files_of
+    from bidsapp.dataset.outputs.processed import FORMAT_VERSION
     from bidsapp.radiomics import mazda
 
     def write(output, name, volume=3.0, texture=None, status="pass", reasons=(), **acquisition):

@@ -124,6 +124,16 @@ def read_json(path: Path) -> dict[str, Any]:
     return content
 
 
+def is_there(path: Path) -> bool:
+    """A broken link is a file that was never fetched, and must not pass for an absent one."""
+    return path.exists() or path.is_symlink()
+
+
+def optional_json(path: Path) -> dict[str, Any]:
+    """A JSON object, or an empty one where there is no such file."""
+    return read_json(path) if is_there(path) else {}
+
+
 def checksum(path: Path) -> str:
     """The SHA-256 of a file."""
     with path.open("rb") as file:

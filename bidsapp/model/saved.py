@@ -11,7 +11,7 @@ from bidsapp.dataset.cohort.gaps import brain_values
 from bidsapp.dataset.cohort.protocols import same_protocol
 from bidsapp.dataset.people.contrasts import Contrast
 from bidsapp.dataset.people.scores import DEFINES_DIAGNOSIS
-from bidsapp.dataset.people.tables import listed
+from bidsapp.errors import listed
 from bidsapp.model.normal import NormalDatabase
 from bidsapp.model.person import MemberResult, Person, Prediction, logistic
 from bidsapp.model.weights import Combination, Member, key_of

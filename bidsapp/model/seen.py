@@ -6,8 +6,9 @@ A mark is a short one-way digest of a scan. Only someone who has that scan can c
 import hashlib
 from pathlib import Path
 
-from bidsapp.dataset.outputs.derivatives import read_record, scans_of
-from bidsapp.dataset.outputs.scan_outputs import read_uptake
+from bidsapp.dataset.outputs.derivatives import scans_of
+from bidsapp.dataset.outputs.features import read_uptake
+from bidsapp.dataset.outputs.processed import read_record
 
 
 def marks_of(output_dir: Path, participant: str) -> set[str]:

@@ -10,7 +10,7 @@ from PIL import Image
 
 from bidsapp.dataset.files import inert, read_volume
 from bidsapp.dataset.outputs.derivatives import AnatFiles, ScanFiles, scaled_registration
-from bidsapp.dataset.outputs.scan_outputs import read_uptake
+from bidsapp.dataset.outputs.features import read_uptake
 from bidsapp.dataset.raw.regions import SIGNATURE
 from bidsapp.dataset.tracers import CONTRASTS
 from bidsapp.reports.drawing import hippocampi, slices

@@ -5,7 +5,7 @@ import pytest
 from bidsapp.analyses.core.study import Study
 from bidsapp.dataset.cohort.gather import Cohort, Contrast
 from bidsapp.dataset.files import write_image
-from bidsapp.dataset.outputs.derivatives import ProcessedScan
+from bidsapp.dataset.outputs.processed import ProcessedScan
 from bidsapp.imaging.smooth import gaussian
 from bidsapp.imaging.volume import Volume
 from bidsapp.settings import GroupSettings

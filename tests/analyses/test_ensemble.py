@@ -13,7 +13,7 @@ from bidsapp.analyses.core.voxels import read_normalised, scaled_voxels
 from bidsapp.analyses.ensemble import analysis as ensemble
 from bidsapp.dataset.cohort.feature_tables import read_hippocampi
 from bidsapp.dataset.files import write_image
-from bidsapp.dataset.outputs.derivatives import ProcessedScan
+from bidsapp.dataset.outputs.processed import ProcessedScan
 from bidsapp.errors import NeurodxError
 from bidsapp.imaging.smooth import gaussian
 from bidsapp.imaging.volume import Volume

@@ -14,7 +14,7 @@ from bidsapp.analyses.radiomics import analysis as radiomics
 from bidsapp.analyses.radiomics import models as texture_models
 from bidsapp.analyses.radiomics.discovery import discovery_subset
 from bidsapp.dataset.cohort.gather import Contrast
-from bidsapp.dataset.outputs.derivatives import ProcessedScan
+from bidsapp.dataset.outputs.processed import ProcessedScan
 from bidsapp.dataset.people.clinical_scales import Scale
 from bidsapp.imaging.volume import Volume
 from bidsapp.reports.group_figures import draw_figures

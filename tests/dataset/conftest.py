@@ -3,7 +3,8 @@ import json
 import pytest
 
 from bidsapp.dataset.cohort.gather import gather_cohort
-from bidsapp.dataset.outputs.derivatives import FORMAT_VERSION, ScanFiles
+from bidsapp.dataset.outputs.derivatives import ScanFiles
+from bidsapp.dataset.outputs.processed import FORMAT_VERSION
 from bidsapp.settings import GroupSettings, Selection
 
 

@@ -10,7 +10,8 @@ import pytest
 from nibabel.affines import apply_affine
 from scipy import ndimage
 
-from bidsapp.dataset.outputs.derivatives import AnatFiles, find_processed
+from bidsapp.dataset.outputs.derivatives import AnatFiles
+from bidsapp.dataset.outputs.processed import find_processed
 from bidsapp.settings import Selection
 from bidsapp.simulate.brain import activity, tissues
 from bidsapp.simulate.mri import MR_SCANNERS, acquire_mri, hippocampi

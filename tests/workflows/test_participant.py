@@ -20,7 +20,8 @@ from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from bidsapp.dataset.outputs import provenance
-from bidsapp.dataset.outputs.derivatives import ScanFiles, find_processed
+from bidsapp.dataset.outputs.derivatives import ScanFiles
+from bidsapp.dataset.outputs.processed import find_processed
 from bidsapp.radiomics import extract
 from bidsapp.settings import Selection
 from bidsapp.simulate import write_cohort

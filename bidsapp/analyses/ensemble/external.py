@@ -12,7 +12,7 @@ from bidsapp.analyses.core.study import Study
 from bidsapp.analyses.core.voxels import read_normalised
 from bidsapp.analyses.ensemble.calibration import calibration
 from bidsapp.analyses.ensemble.report import READS, views
-from bidsapp.dataset.people.tables import listed
+from bidsapp.errors import listed
 from bidsapp.learning.validation.out_of_fold import Evaluation
 from bidsapp.model import Person, Prediction, SavedModel
 

@@ -18,8 +18,8 @@ from bidsapp.dataset.cohort.scan_choice import (
     refuse_mixed_recipes,
     select_scans,
 )
-from bidsapp.dataset.files import stem_of
-from bidsapp.dataset.outputs.derivatives import ProcessedScan
+from bidsapp.dataset.files import optional_json, stem_of
+from bidsapp.dataset.outputs.processed import ProcessedScan
 from bidsapp.dataset.people import values
 from bidsapp.dataset.people.clinical_scales import Scale, read_scales
 from bidsapp.dataset.people.confounds import read_confounds
@@ -35,11 +35,11 @@ from bidsapp.dataset.people.phenotypes import (
     Visits,
 )
 from bidsapp.dataset.people.scores import read_score_sets, read_scores
-from bidsapp.dataset.people.tables import column_key, listed, optional_json, with_prefix
+from bidsapp.dataset.people.tables import column_key, with_prefix
 from bidsapp.dataset.people.unmatched import unmatched_warnings, without_scan
 from bidsapp.dataset.selection import participant_folders
 from bidsapp.dataset.tracers import CONTRASTS
-from bidsapp.errors import NeurodxError
+from bidsapp.errors import NeurodxError, listed
 from bidsapp.settings import GroupSettings, Selection
 
 __all__ = ["Cohort", "Contrast", "gather_cohort"]

@@ -7,9 +7,8 @@ from pathlib import Path
 from bidsapp.dataset.cohort.gather import Cohort, gather_cohort
 from bidsapp.dataset.cohort.scan_choice import processed_of
 from bidsapp.dataset.people.phenotypes import read_phenotypes
-from bidsapp.dataset.people.tables import listed
 from bidsapp.dataset.people.visits import SAME_VISIT_DAYS, is_late
-from bidsapp.errors import DerivativesError, NeurodxError
+from bidsapp.errors import DerivativesError, NeurodxError, listed
 from bidsapp.settings import GroupSettings, Selection
 
 KINDS = {"pet": "PET or SPECT", "T1w": "T1w", "T2w": "T2w"}

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bidsapp.dataset.outputs.derivatives import ProcessedScan
+from bidsapp.dataset.outputs.processed import ProcessedScan
 from bidsapp.dataset.people.labels import Labels
 
 if TYPE_CHECKING:

@@ -6,12 +6,11 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bidsapp.dataset.outputs.derivatives import ProcessedScan, find_processed
+from bidsapp.dataset.outputs.processed import ProcessedScan, find_processed
 from bidsapp.dataset.people.phenotypes import Phenotypes, read_phenotypes
-from bidsapp.dataset.people.tables import listed
 from bidsapp.dataset.people.visits import days_between, earliest_session, natural_key
 from bidsapp.dataset.tracers import UNKNOWN
-from bidsapp.errors import DerivativesError, ExitCode, NeurodxError
+from bidsapp.errors import DerivativesError, ExitCode, NeurodxError, listed
 from bidsapp.settings import Selection
 
 # A leap year, and the hours by which two appointments may differ.

@@ -1,19 +1,14 @@
-"""Where a scan's outputs lie, and how the group level finds them again."""
+"""Where a scan's outputs lie."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bidsapp.dataset.files import read_json, sidecar_of
-from bidsapp.dataset.selection import ScanFilter, entities_of, participant_folders
+from bidsapp.dataset.files import sidecar_of
+from bidsapp.dataset.selection import entities_of
 from bidsapp.dataset.tracers import CONTRASTS
-from bidsapp.errors import NeurodxError
-from bidsapp.settings import Selection
 from bidsapp.template import space
-
-FORMAT_VERSION = 1
-"""Raised whenever a name or a field changes so that an older reader would be misled."""
 
 SPACE = f"space-{space.NAME}_res-{space.RESOLUTION}"
 REGISTRATIONS = ("affine", "deformable")
@@ -132,29 +127,6 @@ def files_of(output_dir: Path, name: str) -> ScanFiles:
     return (AnatFiles if name.rpartition("_")[2] in CONTRASTS else ScanFiles)(output_dir, name)
 
 
-@dataclass(frozen=True)
-class ProcessedScan:
-    """A scan that the participant level has dealt with. If its status is `fail`, it may have no files."""
-
-    name: str
-    participant: str
-    session: str | None
-    entities: dict[str, str]
-    """Under the short keys of the name: sub, ses, trc, rec, run."""
-    modality: str
-    tracer: str
-    target: str
-    status: str
-    reasons: tuple[str, ...]
-    recipe: dict[str, Any]
-    """Every setting, checksum and version that shaped the result. Scans with equal recipes can be pooled."""
-    suvr: Path
-    normalised: dict[str, Path]
-    features: Path
-    acquisition: dict[str, Any] = field(default_factory=dict)
-    """Of MRI: the `plane` of the 2D texture, its two `pixel_mm`, its `slice_mm`, and the `scanner`."""
-
-
 def scaled_registration(recipe: dict[str, Any]) -> str:
     """Which normalised image a recipe smooths and scales. Under `none` the identity is filed as `affine`."""
     return "deformable" if recipe["registration"] == "deformable" else "affine"
@@ -177,48 +149,3 @@ def scans_of(
             stems = [f"{stem}_T1w".replace("_desc-T2w_T1w", "_T2w") for stem in stems]
         names += sorted(stems)
     return [files_of(output_dir, name) for name in names]
-
-
-def read_record(files: ScanFiles) -> dict[str, Any]:
-    """The content of a scan's `_qc.json`."""
-    record = read_json(files.qc)
-    if record.get("format") != FORMAT_VERSION:
-        raise NeurodxError(
-            f"{files.qc} is in format {record.get('format')}, and this neurodx reads {FORMAT_VERSION}. "
-            "Run the participant level again."
-        )
-    return record
-
-
-def find_processed(output_dir: Path, selection: Selection, datatype: str = "pet") -> list[ProcessedScan]:
-    """The selected scans that have a `_qc.json`, failed ones included, sorted by participant and name.
-
-    `datatype` is "pet" for emission scans, and "anat" for T1w and T2w.
-    """
-    wanted = ScanFilter(selection)
-    scans = (
-        _describe(files)
-        for participant in participant_folders(output_dir, selection)
-        for files in scans_of(output_dir, participant, [datatype])
-    )
-    return [scan for scan in scans if wanted.takes(scan.entities, scan.tracer, scan.modality)]
-
-
-def _describe(files: ScanFiles) -> ProcessedScan:
-    record, entities = read_record(files), entities_of(files.name)
-    return ProcessedScan(
-        name=files.name,
-        participant=f"sub-{entities['sub']}",
-        session=f"ses-{entities['ses']}" if "ses" in entities else None,
-        entities=entities,
-        modality=record["modality"],
-        tracer=record["tracer"],
-        target=record["target"],
-        status=record["status"],
-        reasons=tuple(record["reasons"]),
-        recipe=record["recipe"],
-        suvr=files.image("suvr"),
-        normalised={desc: files.image(desc) for desc in REGISTRATIONS if files.image(desc).exists()},
-        features=files.features,
-        acquisition=record.get("acquisition", {}),
-    )

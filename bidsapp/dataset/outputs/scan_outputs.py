@@ -1,17 +1,15 @@
 """Writing one scan's images, transforms and features, and last the `_qc.json` that vouches for them."""
 
-import csv
-import io
-import math
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from bidsapp.dataset.files import checksum, inert, read_json, sidecar_of, write_image, write_json, write_text
-from bidsapp.dataset.outputs.derivatives import FORMAT_VERSION, AnatFiles, ScanFiles, files_of, page_of
+from bidsapp.dataset.files import checksum, read_json, sidecar_of, write_image, write_json, write_text
+from bidsapp.dataset.outputs.derivatives import AnatFiles, ScanFiles, files_of, page_of
+from bidsapp.dataset.outputs.features import COLUMNS, Measured, table_of
+from bidsapp.dataset.outputs.processed import FORMAT_VERSION
 from bidsapp.dataset.outputs.provenance import fingerprint, further_inputs, library_versions
 from bidsapp.dataset.outputs.transforms import write_affine, write_field
 from bidsapp.dataset.raw.images import ImageFile
@@ -22,36 +20,7 @@ from bidsapp.imaging.transform import Transform
 from bidsapp.imaging.volume import Volume
 from bidsapp.template import space
 
-Measured = tuple[str, str, Mapping[str, float]]
-"""A region, a feature set, and its values."""
 RESOLUTION = "2 mm isotropic, on TemplateFlow's res-02 grid"
-_UPTAKE = ("means", "reference")
-_FEATURE_COLUMNS = {
-    "region": {
-        "Description": "An atlas region, the Alzheimer signature, an ROI, a reference, or a hippocampus."
-    },
-    "feature_set": {
-        "Description": "What was measured, and in which image.",
-        "Levels": {
-            "means": "Uptake in the smoothed and scaled image.",
-            "reference": "Uptake in the smoothed image, in the scan's own units.",
-            "vallieres": "The Vallieres toolbox's texture features, of the smoothed and scaled image.",
-            "ibsi": "The IBSI's intensity and texture features, of the smoothed and scaled image, "
-            "or of an MR image's own voxels.",
-            "mazda": "The MaZda manual's 2D features, of a square in an MR image's own voxels.",
-            "volume": "Millilitres in an MR image. That of the brain is the template's, scaled to the head.",
-        },
-    },
-    "feature": {
-        "Description": "mean: the region's mean; brightest_quarter: that of its brightest 25%; "
-        "or an IBSI tag; or the Vallieres band-pass ratio, matrix and feature; "
-        "or a MaZda name; or ml.",
-    },
-    "value": {
-        "Description": "n/a where it is undefined, or under half of the region is in the field of view, "
-        "or a hippocampus is not wholly in it."
-    },
-}
 
 
 @dataclass(frozen=True)
@@ -135,11 +104,9 @@ class ScanOutputs:
         return path
 
     def write_features(self, measured: Iterable[Measured], findings: Findings) -> Path:
-        """Write the table, with the radiomics last. pandas, or csv row by row, would take far longer."""
-        ordered = sorted(measured, key=lambda part: part[1] not in _UPTAKE)
-        text = "\t".join(_FEATURE_COLUMNS) + "\n" + "".join(_rows(*part) for part in ordered)
-        write_json(sidecar_of(self.files.features), _FEATURE_COLUMNS | self._origin(findings))
-        write_text(self.files.features, text)
+        """Write the table of regional values."""
+        write_json(sidecar_of(self.files.features), COLUMNS | self._origin(findings))
+        write_text(self.files.features, table_of(measured))
         return self.files.features
 
     def write_labels(self, labels: Volume, names: Iterable[str], findings: Findings) -> tuple[Path, ...]:
@@ -194,30 +161,3 @@ class ScanOutputs:
             "QualityStatus": findings.status,
             "Recipe": self.recipe,
         }
-
-
-def read_uptake(path: Path) -> dict[str, dict[str, dict[str, float]]]:
-    """The `means` and `reference` values of a features table, by region and feature.
-
-    They lead the table, so the radiomics, a hundred times as many rows, are left unread.
-    """
-    values: dict[str, dict[str, dict[str, float]]] = {name: {} for name in _UPTAKE}
-    with path.open(encoding="utf-8", newline="") as file:
-        for region, feature_set, feature, value in islice(csv.reader(file, delimiter="\t"), 1, None):
-            if feature_set not in values:
-                break
-            values[feature_set].setdefault(region, {})[feature] = math.nan if value == "n/a" else float(value)
-    return values
-
-
-def _rows(region: str, feature_set: str, values: Mapping[str, float]) -> str:
-    """Only the region's name is a user's, and may need quoting."""
-    cells = io.StringIO()
-    csv.writer(cells, delimiter="\t", lineterminator="\n").writerow([inert(region), feature_set, ""])
-    start = cells.getvalue().removesuffix("\n")
-    return "".join(
-        [
-            f"{start}{feature}\t{value:.7g}\n" if math.isfinite(value) else f"{start}{feature}\tn/a\n"
-            for feature, value in values.items()
-        ]
-    )

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from bidsapp.dataset.people import values
 from bidsapp.dataset.people.contrasts import Contrast
 from bidsapp.dataset.people.phenotypes import Phenotypes, Visits
-from bidsapp.dataset.people.tables import column_key, fold, listed
+from bidsapp.dataset.people.tables import column_key, fold
+from bidsapp.errors import listed
 
 
 @dataclass(frozen=True, eq=False)

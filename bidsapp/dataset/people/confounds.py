@@ -7,8 +7,8 @@ import pandas as pd
 from bidsapp.dataset.people import values
 from bidsapp.dataset.people.labels import LABEL_COLUMNS
 from bidsapp.dataset.people.phenotypes import AGE_COLUMNS, SEX_COLUMNS, SITE_COLUMNS, Phenotypes, Visits
-from bidsapp.dataset.people.tables import column_key, listed
-from bidsapp.errors import ExitCode, NeurodxError
+from bidsapp.dataset.people.tables import column_key
+from bidsapp.errors import ExitCode, NeurodxError, listed
 
 _KNOWN = {
     key: name

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from itertools import combinations, product
 
 from bidsapp.dataset.people.labels import Labels
-from bidsapp.dataset.people.tables import clean, fold, listed
-from bidsapp.errors import ExitCode, NeurodxError
+from bidsapp.dataset.people.tables import clean, fold
+from bidsapp.errors import ExitCode, NeurodxError, listed
 
 # One person for each of five outer test folds, which leaves four to tune on.
 SMALLEST_CLASS = 5

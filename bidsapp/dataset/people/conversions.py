@@ -10,10 +10,10 @@ import pandas as pd
 from bidsapp.dataset.people.contrasts import is_control
 from bidsapp.dataset.people.labels import Labels, read_labels
 from bidsapp.dataset.people.phenotypes import Phenotypes, Visits
-from bidsapp.dataset.people.tables import Cell, column_key, fold, listed
+from bidsapp.dataset.people.tables import Cell, column_key, fold
 from bidsapp.dataset.people.values import is_missing
 from bidsapp.dataset.people.visits import earliest_session, years_between
-from bidsapp.errors import ExitCode, NeurodxError
+from bidsapp.errors import ExitCode, NeurodxError, listed
 from bidsapp.settings import GroupSettings
 
 CONVERTER, STABLE = "converter", "stable"

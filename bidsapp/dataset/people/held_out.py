@@ -8,8 +8,8 @@ import pandas as pd
 
 from bidsapp.dataset.people.contrasts import SMALLEST_CLASS, Contrast
 from bidsapp.dataset.people.phenotypes import Phenotypes, Visits
-from bidsapp.dataset.people.tables import column_key, fold, listed
-from bidsapp.errors import ExitCode, NeurodxError
+from bidsapp.dataset.people.tables import column_key, fold
+from bidsapp.errors import ExitCode, NeurodxError, listed
 
 
 class SitesError(NeurodxError):

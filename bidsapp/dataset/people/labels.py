@@ -4,9 +4,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from bidsapp.dataset.people.phenotypes import Phenotypes, Visits, same
-from bidsapp.dataset.people.tables import Cell, column_key, fold, listed
+from bidsapp.dataset.people.tables import Cell, column_key, fold
 from bidsapp.dataset.people.values import is_missing, spellings
-from bidsapp.errors import ExitCode, NeurodxError
+from bidsapp.errors import ExitCode, NeurodxError, listed
 
 LABEL_COLUMNS = ("diagnosis", "group", "dx")
 

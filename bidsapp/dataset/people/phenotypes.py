@@ -4,19 +4,10 @@ import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
+from bidsapp.dataset.files import is_there, optional_json
 from bidsapp.dataset.people import values
-from bidsapp.dataset.people.tables import (
-    Cell,
-    Column,
-    Row,
-    Table,
-    fold,
-    is_there,
-    listed,
-    optional_json,
-    read_table,
-)
-from bidsapp.errors import NeurodxError
+from bidsapp.dataset.people.tables import Cell, Column, Row, Table, fold, read_table
+from bidsapp.errors import NeurodxError, listed
 
 # Each in order of preference.
 AGE_COLUMNS = ("age_at_scan", "age_at_visit", "age", "age_years", "age_(years)")

@@ -19,8 +19,8 @@ from bidsapp.dataset.people.phenotypes import (
     Phenotypes,
     Visits,
 )
-from bidsapp.dataset.people.tables import Cell, Table, column_key, listed
-from bidsapp.errors import ExitCode, NeurodxError
+from bidsapp.dataset.people.tables import Cell, Table, column_key
+from bidsapp.errors import ExitCode, NeurodxError, listed
 
 if TYPE_CHECKING:
     import pandas as pd

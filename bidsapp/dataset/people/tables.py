@@ -5,14 +5,14 @@ import io
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bidsapp.dataset.files import read_json
-from bidsapp.errors import NeurodxError
+from bidsapp.dataset.files import optional_json
+from bidsapp.errors import NeurodxError, listed
 
 ID_COLUMNS = ("participant_id", "participant", "subject_id", "subject")
 SESSION_COLUMNS = ("session_id", "session", "visit_id", "visit", "viscode")
@@ -101,23 +101,6 @@ def clean(text: str) -> str:
 def with_prefix(prefix: str, label: str) -> str:
     """A BIDS label with its prefix. The label itself stays text: 7 is not 007."""
     return prefix + (label[len(prefix) :] if label.lower().startswith(prefix) else label)
-
-
-def listed(names: Iterable[str], most: int = 12) -> str:
-    """Names for a message, cut short where there are many."""
-    names = list(names)
-    rest = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest
-
-
-def is_there(path: Path) -> bool:
-    """A broken link is a file that was never fetched, and must not pass for an absent one."""
-    return path.exists() or path.is_symlink()
-
-
-def optional_json(path: Path) -> dict[str, Any]:
-    """A JSON object, or an empty one where there is no such file."""
-    return read_json(path) if is_there(path) else {}
 
 
 def read_table(

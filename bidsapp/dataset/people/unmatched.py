@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 
 from bidsapp.dataset.people.phenotypes import Phenotypes, Visits
-from bidsapp.dataset.people.tables import listed
+from bidsapp.errors import listed
 
 
 def without_scan(phenotypes: Phenotypes, asked: Collection[str], folders: Collection[str]) -> dict[str, str]:

@@ -8,8 +8,8 @@ from datetime import UTC, date, datetime
 
 from bidsapp.dataset.people import values
 from bidsapp.dataset.people.phenotypes import AGE_COLUMNS, DATE_COLUMNS, Phenotypes
-from bidsapp.dataset.people.tables import Cell, listed
-from bidsapp.errors import NeurodxError
+from bidsapp.dataset.people.tables import Cell
+from bidsapp.errors import NeurodxError, listed
 
 SAME_VISIT_DAYS = 183
 _UNITS = ("days", "day", "weeks", "week", "months", "month", "years", "year")

@@ -11,8 +11,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from bidsapp.dataset.files import checksum, sidecar_of, stem_of
-from bidsapp.dataset.people.tables import optional_json
+from bidsapp.dataset.files import checksum, optional_json, sidecar_of, stem_of
 from bidsapp.dataset.raw.images import ImageFile
 from bidsapp.dataset.raw.inheritance import describing
 from bidsapp.dataset.tracers import DIRECT

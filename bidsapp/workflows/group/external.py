@@ -13,10 +13,10 @@ from bidsapp.dataset.cohort.gather import Cohort, gather_cohort
 from bidsapp.dataset.cohort.scan_choice import choose_scans, processed_of
 from bidsapp.dataset.outputs.group_outputs import GROUP
 from bidsapp.dataset.people.phenotypes import read_phenotypes
-from bidsapp.dataset.people.tables import fold, listed
+from bidsapp.dataset.people.tables import fold
 from bidsapp.dataset.people.visits import is_late
 from bidsapp.dataset.tracers import Tracer
-from bidsapp.errors import ExitCode, NeurodxError
+from bidsapp.errors import ExitCode, NeurodxError, listed
 from bidsapp.learning.validation.splits import Splits
 from bidsapp.model import Person, SavedModel, load_model
 from bidsapp.model.processing import differing, facts_for, other_build, wrong_tracer

@@ -9,9 +9,10 @@ from bidsapp.analyses.core.progress import progress
 from bidsapp.analyses.core.voxels import read_normalised
 from bidsapp.dataset.cohort.scan_choice import ScanChoice, refuse_mixed_recipes, select_scans
 from bidsapp.dataset.files import checksum, write_text
-from bidsapp.dataset.outputs.derivatives import find_processed, scaled_registration
+from bidsapp.dataset.outputs.derivatives import scaled_registration
 from bidsapp.dataset.outputs.description import tidy
 from bidsapp.dataset.outputs.group_outputs import TEMPLATE, TEMPLATE_PAGE, GroupFolder
+from bidsapp.dataset.outputs.processed import find_processed
 from bidsapp.dataset.raw.regions import TEMPLATE_SCANS
 from bidsapp.dataset.tracers import DIRECT
 from bidsapp.errors import NeurodxError

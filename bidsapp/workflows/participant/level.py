@@ -10,20 +10,20 @@ from typing import Any
 
 from nipype import Merge, Node, Workflow
 
+from bidsapp.dataset.companions import attach_companions
 from bidsapp.dataset.files import write_text
-from bidsapp.dataset.outputs.derivatives import ScanFiles, find_processed, page_of, read_record, scans_of
+from bidsapp.dataset.outputs.derivatives import ScanFiles, page_of, scans_of
 from bidsapp.dataset.outputs.description import check_folders, describe_output, tidy
 from bidsapp.dataset.outputs.outdated import withdraw_outdated
+from bidsapp.dataset.outputs.processed import find_processed, read_record
 from bidsapp.dataset.outputs.provenance import recipe_for
 from bidsapp.dataset.outputs.region_copies import keep_copies
 from bidsapp.dataset.outputs.run_records import save_participant_run
 from bidsapp.dataset.outputs.scan_outputs import ScanOutputs
-from bidsapp.dataset.people.tables import listed
-from bidsapp.dataset.raw.companions import attach_companions
 from bidsapp.dataset.raw.regions import Regions, resolve_regions
 from bidsapp.dataset.raw.scans import Inventory, find_scans
 from bidsapp.dataset.tracers import CONTRASTS
-from bidsapp.errors import ExitCode, NeurodxError
+from bidsapp.errors import ExitCode, NeurodxError, listed
 from bidsapp.model.processing import settings_of
 from bidsapp.reports.participant import methods_for, participant_page
 from bidsapp.settings import Settings

@@ -11,7 +11,8 @@ import numpy as np
 
 from bidsapp.dataset.files import checksum, write_bytes
 from bidsapp.dataset.outputs.derivatives import AnatFiles
-from bidsapp.dataset.outputs.scan_outputs import Findings, Measured, ScanOutputs
+from bidsapp.dataset.outputs.features import Measured
+from bidsapp.dataset.outputs.scan_outputs import Findings, ScanOutputs
 from bidsapp.dataset.raw.images import ImageFile
 from bidsapp.dataset.raw.scans import RawScan
 from bidsapp.errors import ScanError

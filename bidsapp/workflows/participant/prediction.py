@@ -8,13 +8,14 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
+from bidsapp.dataset.companions import nearest_first
 from bidsapp.dataset.files import checksum, read_volume
-from bidsapp.dataset.outputs.derivatives import files_of, page_of, read_record
-from bidsapp.dataset.outputs.scan_outputs import read_uptake
+from bidsapp.dataset.outputs.derivatives import files_of, page_of
+from bidsapp.dataset.outputs.features import read_uptake
+from bidsapp.dataset.outputs.processed import read_record
 from bidsapp.dataset.people.new_people import Facts
 from bidsapp.dataset.people.phenotypes import read_phenotypes
 from bidsapp.dataset.people.visits import SAME_VISIT_DAYS, is_late
-from bidsapp.dataset.raw.companions import nearest_first
 from bidsapp.dataset.raw.scans import Inventory, RawScan
 from bidsapp.dataset.selection import entities_of
 from bidsapp.dataset.tracers import CONTRASTS, UNKNOWN

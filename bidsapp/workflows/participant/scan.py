@@ -9,7 +9,8 @@ import numpy as np
 
 from bidsapp.dataset.files import checksum, read_volume, stem_of
 from bidsapp.dataset.outputs.derivatives import scaled_registration
-from bidsapp.dataset.outputs.scan_outputs import Findings, Measured, ScanOutputs
+from bidsapp.dataset.outputs.features import Measured
+from bidsapp.dataset.outputs.scan_outputs import Findings, ScanOutputs
 from bidsapp.dataset.raw.acquisition import FramePlan, plan_frames
 from bidsapp.dataset.raw.regions import SIGNATURE, Regions
 from bidsapp.dataset.raw.scans import RawScan

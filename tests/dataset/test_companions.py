@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from bidsapp.dataset.raw.companions import attach_companions
+from bidsapp.dataset.companions import attach_companions
 from bidsapp.dataset.raw.scans import find_scans
 from bidsapp.settings import ParticipantSettings, Selection
 

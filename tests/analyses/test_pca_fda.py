@@ -49,7 +49,7 @@ def test_five_people_a_class_find_the_lesion(imaged, voxels):
     assert len(model.permutation.null) == 19
     stability = next(image for image in result.maps if image.name == "stability")
     assert np.median(stability.volume.data[bundled.mask("signature")]) < -3
-    assert "1 scan(s) lack over 1% of the brain" in result.notes[-1]
+    assert "1 scan missed over 1% of the brain" in result.notes[-1]
     assert not result.warnings
 
 

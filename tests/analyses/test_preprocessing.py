@@ -50,7 +50,7 @@ def test_one_registration_gives_ten_variants_and_the_command_for_the_rest(imaged
     for words in (
         "best of 10 is optimistic",
         "--both-registrations",
-        "1 scan(s) lack most of the cerebellum",
+        "1 scan missed most of the cerebellum",
     ):
         assert words in notes
 
@@ -72,3 +72,15 @@ def test_a_reference_that_is_not_positive_costs_its_variants_alone(imaged, affin
     result = preprocessing.run(imaged, replace(affine, references=references), None)
     assert result.tables[0].frame["affine_8mm"].isna().tolist() == [False, False, False, True, False]
     assert "affine, 12 mm, pons" in result.notes[-1]
+
+
+def test_the_brightest_voxels_are_those_of_the_people_compared(imaged, affine, study_of):
+    labels = [*imaged.cohort.people["label"], "AD"]
+    # A test set of one is too small for the contrast, which then leaves that person out.
+    study = study_of(labels, held_out=[1])
+    study = replace(study, rows=np.where(study.rows == 11, 0, study.rows))
+    cases, controls, everyone = (own.volume.data for own in preprocessing.run(study, affine, None).maps)
+    brain = [data[bundled.mask("brain")] for data in smoothed(imaged, [0, 3, 5, 7, 9], 12)]
+    share = np.mean([values >= np.quantile(values, 0.75) for values in brain], axis=0)
+    assert np.abs(cases[bundled.mask("brain")] - share).mean() < 1e-4
+    np.testing.assert_allclose(everyone, (cases + controls) / 2, atol=1e-6)

@@ -3,26 +3,22 @@
 from operator import attrgetter
 
 import numpy as np
-import pandas as pd
 
-from bidsapp.analyses.core.figures import Chart, Figure, Slices
-from bidsapp.analyses.core.progress import progress
-from bidsapp.analyses.core.results import Map, Model, Result, Skipped, Table
+from bidsapp.analyses.core.results import Map, Result, Skipped
 from bidsapp.analyses.core.study import Analysis, Study
 from bidsapp.analyses.core.voxels import Voxels, in_brain, scaled_voxels
-from bidsapp.analyses.pca_fda import robustness
+from bidsapp.analyses.pca_fda import report, robustness
 from bidsapp.analyses.pca_fda.robustness import PAPER_COMPONENTS, REPLICATES, counted
 from bidsapp.learning import PcaFda
-from bidsapp.learning.pca_fda.bootstrap import Bootstrap, NoComponentsError, bootstrap
+from bidsapp.learning.pca_fda.bootstrap import Bootstrap, NoComponentsError
 from bidsapp.learning.validation.out_of_fold import fit_to_all
 
 
 def run(study: Study, voxels: Voxels) -> Result | Skipped:
     """The cross-validated headline, the paper's bootstrap statistics, and the images."""
     gram, own = voxels.gram(study.rows), study.development()
-    replicates = progress(robustness.replicates(own), "Bootstrap")
     try:
-        found = bootstrap(voxels.gram(own.rows), own.labels, replicates, confounds=own.splits.confounds)
+        found = robustness.resample(own, voxels.gram(own.rows))
     except NoComponentsError:
         return robustness.ALIKE
     estimator = PcaFda(kernel="precomputed", random_state=study.settings.random_seed)
@@ -41,10 +37,10 @@ def run(study: Study, voxels: Voxels) -> Result | Skipped:
     shown = min(PAPER_COMPONENTS, len(table))
     return Result(
         models=(model,),
-        tables=_tables(model, table),
+        tables=report.tables(model, table),
         maps=_maps(own, voxels, found, chosen, shown),
-        figures=_figures(study, found, chosen, shown),
-        notes=_notes(study, voxels, model, table.iloc[shown - 1]),
+        figures=report.figures(study, found, chosen, shown),
+        notes=report.notes(study, voxels, model, table.iloc[shown - 1]),
         warnings=_copies(study, gram),
         facts={
             "voxels": int(voxels.kept.sum()),
@@ -53,27 +49,6 @@ def run(study: Study, voxels: Voxels) -> Result | Skipped:
             "map_components": chosen,
             "replicates": REPLICATES,
         },
-    )
-
-
-def _tables(model: Model, statistics: pd.DataFrame) -> tuple[Table, ...]:
-    numbers, splits = np.unique(model.evaluation.learned, return_counts=True)
-    return (
-        Table(
-            "bootstrap",
-            "Bootstrap statistics",
-            f"Over {REPLICATES} stratified replicates. The best row, picked afterwards, is optimistic.",
-            statistics,
-            robustness.COLUMNS,
-            decimals=2,
-        ),
-        Table(
-            "chosen-components",
-            "Components of the headline model",
-            "How often each number of components was chosen inside the training people.",
-            pd.DataFrame({"components": numbers, "splits": splits}),
-            {"components": robustness.COLUMNS["components"], "splits": "Outer splits that chose it."},
-        ),
     )
 
 
@@ -101,62 +76,6 @@ def _maps(study: Study, voxels: Voxels, found: Bootstrap, chosen: int, shown: in
         *(Map(name, text, image) for (name, text), image in zip(described.items(), images, strict=True)),
         Map("mask", "The analysis mask: brain voxels that 95% of the scans cover.", in_brain(voxels.kept)),
     )
-
-
-def _figures(study: Study, found: Bootstrap, chosen: int, shown: int) -> tuple[Figure, ...]:
-    case = study.contrast.case
-    discriminants = {"discriminant": f"{counted(chosen)}, chosen by cross-validation"}
-    if chosen != shown:
-        discriminants["discriminant-fixed"] = f"{counted(shown)}, fixed in advance"
-    return (
-        Slices(
-            "discriminant",
-            "The pattern that separates the classes",
-            f"Blue: lower uptake speaks for {case}. Red: higher uptake does, which after scaling often marks "
-            "regions that are spared. These are a classifier's weights, not a test of each voxel.",
-            discriminants,
-        ),
-        Slices(
-            "stability",
-            "Where the pattern is stable",
-            f"Each weight over its standard deviation across {REPLICATES} replicates, shown from 2 up. "
-            "It describes robustness, and is not corrected for the number of voxels.",
-            {"stability": "Bootstrap ratio"},
-            threshold=2,
-        ),
-        Slices(
-            "components",
-            "Principal components",
-            f"The main ways in which the scans differ, found without the labels and signed so that {case} "
-            "scores higher. They may show anatomy or the scanner as well as disease.",
-            {f"component-{k}": f"Component {k}" for k in range(1, shown + 1)},
-        ),
-        Chart(
-            "bootstrap",
-            "Accuracy against robustness",
-            "The angles say how far the components and the discriminant image turn when the people are "
-            f"resampled: the smaller, the more robust. {robustness.BOXES}",
-            (tuple(robustness.panels(found).values()),),
-        ),
-    )
-
-
-def _notes(study: Study, voxels: Voxels, model: Model, paper: pd.Series) -> tuple[str, ...]:
-    chosen = model.evaluation.learned
-    notes = [
-        f"The headline model chose its number of components within the training people of each split: from "
-        f"{min(chosen)} to {max(chosen)}, with a median of {np.median(chosen):.0f}.",
-        f"With the number fixed at {paper['components']:.0f}, the .632 bootstrap accuracy is "
-        f"{paper['accuracy_632']:.0%} (.632+: {paper['accuracy_632_plus']:.0%}). This is the published "
-        "statistic; it credits the fit to the training people, and tends to be higher than the headline.",
-    ]
-    filled = voxels.filled[study.rows]
-    if cropped := int((filled > 0.01).sum()):
-        notes.append(
-            f"{cropped} scan(s) lack over 1% of the brain (at most {filled.max():.0%}); such gaps were "
-            f"filled from the template. The analysis mask holds {voxels.kept.mean():.0%} of the brain."
-        )
-    return tuple(notes)
 
 
 def _copies(study: Study, gram: np.ndarray) -> tuple[str, ...]:

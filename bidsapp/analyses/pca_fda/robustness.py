@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 
 from bidsapp.analyses.core.figures import Boxes, Line, Panel
+from bidsapp.analyses.core.progress import progress
 from bidsapp.analyses.core.results import Skipped
 from bidsapp.analyses.core.study import Study
-from bidsapp.learning.pca_fda.bootstrap import Bootstrap
+from bidsapp.learning.pca_fda.bootstrap import Bootstrap, bootstrap
 from bidsapp.learning.validation.splits import bootstrap_counts
 
 REPLICATES = 500
@@ -31,20 +32,30 @@ ACCURACIES = {
     "training": "Training",
     "out_of_bag": "Out of bag",
 }
+CURVES = (
+    "Accuracy on the people that a bootstrap replicate was fitted to (training), on the others (out of bag), "
+    "and two blends of these: .632, and .632+, which trusts an overfitted model less."
+)
 BOXES = "Dots are medians; bars hold the middle 50% of the replicates, and thin lines 95%."
 
 
-def counted(components: int) -> str:
+def counted(number: int, noun: str = "component") -> str:
     """
-    >>> counted(1), counted(3)
-    ('1 component', '3 components')
+    >>> counted(1), counted(3, "scan")
+    ('1 component', '3 scans')
     """
-    return f"{components} component{'s' * (components != 1)}"
+    return f"{number} {noun}{'s' * int(number != 1)}"
 
 
 def replicates(study: Study) -> np.ndarray:
     """How often each replicate draws each person: the same in every analysis of the study."""
     return bootstrap_counts(study.labels, REPLICATES, study.settings.random_seed)
+
+
+def resample(study: Study, gram: np.ndarray) -> Bootstrap:
+    """Refit on each of those replicates, without any confounds."""
+    drawn = progress(replicates(study), "Bootstrap")
+    return bootstrap(gram, study.labels, drawn, confounds=study.splits.confounds)
 
 
 def statistics(found: Bootstrap) -> pd.DataFrame:
@@ -71,6 +82,8 @@ def panels(found: Bootstrap, title: str = "") -> dict[str, Panel]:
     top = max(90, np.nanpercentile(found.fda_angle, 75, axis=0).max()) + 2
     return {
         "accuracy": Panel(tuple(lines), COMPONENTS, "Accuracy", title=title),
-        "subspace": Panel((Boxes(found.subspace_angle),), COMPONENTS, "Subspace angle (°)", (0, 92), title),
-        "fda": Panel((Boxes(found.fda_angle),), COMPONENTS, "Discriminant angle (°)", (0, top), title),
+        "subspace": Panel(
+            (Boxes(found.subspace_angle),), COMPONENTS, "Turn of components (°)", (0, 92), title
+        ),
+        "fda": Panel((Boxes(found.fda_angle),), COMPONENTS, "Turn of pattern (°)", (0, top), title),
     }

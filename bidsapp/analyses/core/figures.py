@@ -35,12 +35,13 @@ class Boxes:
 
 @dataclass(frozen=True, eq=False)
 class Histogram:
-    """A distribution, and one value to hold against it."""
+    """A distribution, one value to hold against it, and maybe the `critical` value that it must exceed."""
 
     label: str
     values: np.ndarray
     mark_label: str
     mark: float
+    critical: float | None = None
 
 
 @dataclass(frozen=True, eq=False)

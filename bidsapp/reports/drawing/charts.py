@@ -122,6 +122,8 @@ def _draw(ax: Axes, panel: Panel) -> None:
             case Histogram():
                 ax.hist(series.values, _bins(series.values), color="#b9c2cd", label=series.label)
                 ax.axvline(series.mark, color=COLOURS[0], linewidth=2, label=series.mark_label)
+                if series.critical is not None:
+                    ax.axvline(series.critical, color=COLOURS[5], linestyle=":")
             case Intervals():
                 _intervals(ax, series)
     if panel.y_range:

@@ -1,11 +1,13 @@
 """The `neurodx` command. Nothing heavy is imported until the arguments are known to be good."""
 
 import argparse
+import gc
 import json
 import logging
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -144,15 +146,24 @@ def _behaviour(spec: Spec) -> dict[str, Any]:
 
 def _run(level: str, settings: Settings) -> ExitCode:
     os.environ.update(ONE_THREAD)
-    from bidsapp.dataset.outputs.description import check_folders
+    with _importing():
+        from bidsapp.dataset.outputs.description import check_folders
 
-    check_folders(settings.bids_dir, settings.output_dir, settings.execution.work_dir)
-    choose_folders(settings.execution.work_dir or settings.output_dir)
-    if level == "participant":
-        from bidsapp.workflows.participant.level import run_participant
+        check_folders(settings.bids_dir, settings.output_dir, settings.execution.work_dir)
+        choose_folders(settings.execution.work_dir or settings.output_dir)
+        if level == "participant":
+            from bidsapp.workflows.participant.level import run_participant as run
+        else:
+            from bidsapp.workflows.group.level import run_group as run
+    return run(settings)
 
-        return run_participant(settings)
 
-    from bidsapp.workflows.group.level import run_group
-
-    return run_group(settings)
+@contextmanager
+def _importing() -> Iterator[None]:
+    """Modules are no garbage. Searching them for some, now and in each worker, would cost half a second."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

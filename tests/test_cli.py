@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -76,3 +77,16 @@ def test_help_imports_nothing_heavy(flag, words):
     )
     assert done.returncode == 0 and words in done.stdout
     assert "numpy" not in done.stderr
+
+
+def test_the_participant_level_keeps_its_kernels_in_the_chosen_cache_and_needs_no_pandas(tmp_path):
+    (tmp_path / "bids").mkdir()
+    script = (
+        "import sys; from bidsapp.cli import main; main(['bids', 'out', 'participant']);"
+        "from bidsapp.imaging.kernels import convolve;"
+        "print('pandas' in sys.modules, convolve.stats.cache_path)"
+    )
+    environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
+    environment["XDG_CACHE_HOME"] = str(tmp_path)
+    said = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=environment, text=True)
+    assert said.startswith(f"False {tmp_path / 'neurodx' / 'kernels-'}")

@@ -15,7 +15,8 @@ from bidsapp.analyses.core.voxels import Voxels, read_normalised
 from bidsapp.analyses.ensemble.calibration import distributions
 from bidsapp.analyses.ensemble.inputs import Block, Inputs
 from bidsapp.dataset.cohort.gather import Cohort
-from bidsapp.dataset.outputs.region_copies import COPIES, copied_files
+from bidsapp.dataset.outputs.derivatives import COPIES
+from bidsapp.dataset.outputs.region_copies import copied_files
 from bidsapp.dataset.people.contrasts import SMALLEST_CLASS, is_control
 from bidsapp.learning import Ensemble
 from bidsapp.learning.ensemble.ridge import Fit

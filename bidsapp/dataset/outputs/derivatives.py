@@ -12,6 +12,8 @@ from bidsapp.template import space
 
 SPACE = f"space-{space.NAME}_res-{space.RESOLUTION}"
 REGISTRATIONS = ("affine", "deformable")
+COPIES = "sourcedata/regions"
+"""Where the user's own template, atlas and masks are kept."""
 
 
 @dataclass(frozen=True)

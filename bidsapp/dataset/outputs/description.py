@@ -8,8 +8,8 @@ from urllib.parse import quote
 
 from bidsapp import __version__
 from bidsapp.dataset.files import read_json, sweep, write_json, write_text
+from bidsapp.dataset.outputs.derivatives import COPIES
 from bidsapp.dataset.outputs.processed import FORMAT_VERSION
-from bidsapp.dataset.outputs.region_copies import COPIES
 from bidsapp.errors import ExitCode, NeurodxError
 
 NAME = "neurodx"

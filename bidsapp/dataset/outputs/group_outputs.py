@@ -1,14 +1,14 @@
 """The files of the group level. They replace the last run's only once all have been made."""
 
+from __future__ import annotations
+
 import logging
 import shutil
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any
 
 from bidsapp import __version__
 from bidsapp.dataset.files import (
@@ -26,6 +26,9 @@ from bidsapp.dataset.files import (
 )
 from bidsapp.imaging.volume import Volume
 from bidsapp.template import space
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 log = logging.getLogger(__name__)
 

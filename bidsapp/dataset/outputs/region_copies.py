@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from bidsapp.dataset.files import sidecar_of, write_bytes, write_json, write_text
+from bidsapp.dataset.outputs.derivatives import COPIES
 from bidsapp.dataset.raw.regions import BUNDLED_REFERENCES, TEMPLATE_SCANS, Regions
-
-COPIES = "sourcedata/regions"
 
 
 def copies_of(recipe: dict[str, Any], folder: Path) -> dict[str, list[Path]]:

@@ -8,9 +8,9 @@ from typing import Any
 
 from bidsapp import __version__
 from bidsapp.dataset.files import checksum, write_bytes, write_json, write_text
-from bidsapp.dataset.outputs.derivatives import files_of
+from bidsapp.dataset.outputs.derivatives import COPIES, files_of
 from bidsapp.dataset.outputs.provenance import program
-from bidsapp.dataset.outputs.region_copies import COPIES, copies_of
+from bidsapp.dataset.outputs.region_copies import copies_of
 from bidsapp.settings import Settings
 from bidsapp.settings.sources import HERE, all_specs
 

@@ -13,9 +13,9 @@ from bidsapp.analyses.core.summary import participants_table, predictions_table,
 from bidsapp.dataset.cohort.feature_tables import wide_lines
 from bidsapp.dataset.cohort.gather import Cohort
 from bidsapp.dataset.cohort.kinds import KINDS
+from bidsapp.dataset.outputs.derivatives import COPIES
 from bidsapp.dataset.outputs.description import tidy, write_citation
 from bidsapp.dataset.outputs.group_outputs import MODEL, GroupFolder, publish
-from bidsapp.dataset.outputs.region_copies import COPIES
 from bidsapp.dataset.outputs.run_records import save_group_run
 from bidsapp.dataset.people.contrasts import SMALLEST_CLASS
 from bidsapp.model.storage import save_model

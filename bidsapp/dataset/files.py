@@ -8,7 +8,6 @@ import json
 import math
 import re
 import secrets
-import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 import nibabel as nib
 import numpy as np
+from zlib_ng import zlib_ng as zlib
 
 from bidsapp.errors import ExitCode, NeurodxError
 from bidsapp.imaging.volume import Volume

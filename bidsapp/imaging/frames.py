@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-from nibabel.affines import apply_affine
 
 from bidsapp.imaging.register.linear import RIGID, LinearProblem
 from bidsapp.imaging.register.prepare import prepare
@@ -11,7 +10,7 @@ from bidsapp.imaging.register.regression import correlation, split_missing
 from bidsapp.imaging.register.search import brain_sized_blobs
 from bidsapp.imaging.resample import resample, sample
 from bidsapp.imaging.smooth import coarsen, smooth
-from bidsapp.imaging.transform import Transform
+from bidsapp.imaging.transform import Transform, mean_distance_mm
 from bidsapp.imaging.volume import Volume
 
 STILL_MM = 0.3
@@ -69,7 +68,7 @@ class _Reference:
         offsets = np.array(np.meshgrid(steps, steps, steps)).reshape(3, -1)
         radii = np.linalg.norm(offsets, axis=0)
         points = offsets + brain_sized_blobs(working.coarse)[0][:, None]
-        self.brain = points[:, radii < BRAIN_RADIUS_MM].T[::20]
+        self.brain = points[:, radii < BRAIN_RADIUS_MM][:, ::20]
         points = points[:, radii < HEAD_RADIUS_MM]
 
         shifts = np.tile(np.eye(4), (7, 1, 1))
@@ -89,7 +88,7 @@ class _Reference:
         matrix, fitted, sampled = self.problem.solve(blurred, start, 40, 0.02)
         if correlation(fitted, *split_missing(sampled)) < 0.5:
             matrix = start
-        return matrix, float(np.linalg.norm(apply_affine(matrix, self.brain) - self.brain, axis=1).mean())
+        return matrix, mean_distance_mm(matrix, np.eye(4), self.brain)
 
 
 def _blurred(image: Volume) -> Volume:

@@ -13,7 +13,7 @@ from bidsapp.imaging.register.linear import fit_affine
 from bidsapp.imaging.register.model import TargetModel
 from bidsapp.imaging.register.prepare import WorkingScan, prepare
 from bidsapp.imaging.register.search import find_brain
-from bidsapp.imaging.resample import resample, sample
+from bidsapp.imaging.resample import regrid, resample, sample
 from bidsapp.imaging.smooth import gaussian
 from bidsapp.imaging.transform import Transform
 from bidsapp.imaging.volume import Volume
@@ -84,5 +84,5 @@ def onto_grid(
     near = Volume(gaussian(cut, 16 / model.grid.voxel_mm), model.grid.affine)
     # Reslicing and binning mix the padding into its neighbours, so it is widened by a voxel.
     widened = resample(Volume(gaussian(padding.data, 0.8), padding.affine), transform, image).data > 0.15
-    missing = widened & (resample(near, Transform(np.eye(4)), image).data > 0)
+    missing = widened & (regrid(near, image).data > 0)
     return Volume(np.where(missing, np.float32(np.nan), image.data), image.affine)

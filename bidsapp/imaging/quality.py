@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from nibabel.affines import apply_affine
 
 from bidsapp.imaging.normalise import Normalisation
 from bidsapp.imaging.scale import MIN_COVERAGE
+from bidsapp.imaging.transform import mean_distance_mm
 
 Status = Literal["pass", "warn", "fail"]
 Finding = tuple[Status, str]
@@ -56,7 +56,6 @@ def assess(
     """
     image = list(normalisation.images.values())[-1]
     present = ~np.isnan(image.data)
-    brain_mm = apply_affine(image.affine, np.argwhere(regions["brain"][::4, ::4, ::4]) * 4)
     left, sizes, right = np.linalg.svd(normalisation.found[:3, :3])
     rotation, detail = left @ right, normalisation.agreement.detail
     measures = {
@@ -75,9 +74,8 @@ def assess(
         },
     }
     if normalisation.route == "none":
-        measures["offset_mm"] = np.linalg.norm(
-            apply_affine(normalisation.found, brain_mm) - brain_mm, axis=1
-        ).mean()
+        voxels = 4 * np.array(np.nonzero(regions["brain"][::4, ::4, ::4]))
+        measures["offset_mm"] = mean_distance_mm(normalisation.found @ image.affine, image.affine, voxels)
     if (transform := list(normalisation.transforms.values())[-1]).warps:
         volumes = transform.jacobian([axis[::2] for axis in image.axes_mm])[regions["brain"][::2, ::2, ::2]]
         measures |= {"jacobian_min": volumes.min(), "jacobian_max": volumes.max()}

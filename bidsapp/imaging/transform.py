@@ -19,6 +19,12 @@ def along_axes(array: np.ndarray, matrices: Axes) -> np.ndarray:
     return (first @ (second @ (array @ third.T)).reshape(*lead, array.shape[-3], -1)).reshape(*lead, *lengths)
 
 
+def mean_distance_mm(first: np.ndarray, second: np.ndarray, points: np.ndarray) -> float:
+    """How far apart two (4, 4) maps put the same (3, n) points, on average."""
+    change = (first - second)[:3]
+    return float(np.linalg.norm(change[:, :3] @ points + change[:, 3:], axis=0).mean())
+
+
 @dataclass(frozen=True, eq=False)
 class GaussianWarp:
     """A displacement field: a sum of Gaussian radial basis functions whose centres form a regular grid.

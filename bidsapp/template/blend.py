@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from bidsapp.imaging.resample import resample
+from bidsapp.imaging.resample import regrid
 from bidsapp.imaging.smooth import smooth
-from bidsapp.imaging.transform import Transform
 from bidsapp.imaging.volume import Volume
 from bidsapp.template import bundled
 
@@ -27,7 +26,7 @@ def uptakes(parts: np.ndarray, values: np.ndarray) -> np.ndarray:
 def resembling(scan: Volume) -> Volume:
     """The blend of tissues that is most like a scan in template space."""
     head, parts = bundled.anatomy(), tissues(6)
-    weights = uptakes(parts, resample(scan, Transform(np.eye(4)), head.brain).data)
+    weights = uptakes(parts, regrid(scan, head.brain).data)
     # A scan that lies elsewhere must still meet a head, so that it is told how far away it is.
     weights = weights / (weights.max() or 1) + 0.01
     return head.volume(np.tensordot(weights.astype(np.float32), parts, 1))

@@ -10,11 +10,19 @@ from typing import Any
 import nibabel as nib
 import numpy as np
 from nibabel.filebasedimages import ImageFileError
+from nibabel.openers import ImageOpener
 from nibabel.spatialimages import HeaderDataError
+from zlib_ng import gzip_ng, zlib_ng
 
 from bidsapp.errors import ScanError
 from bidsapp.imaging.conform import geometry_of, to_ras
 from bidsapp.imaging.volume import Volume
+
+
+class _Opener(ImageOpener):
+    """Unpacking is most of the work on a large scan, and zlib-ng does it up to twice as fast."""
+
+    compress_ext_map = ImageOpener.compress_ext_map | {".gz": (gzip_ng.open, ("mode",))}
 
 
 class ImageFile:
@@ -36,7 +44,7 @@ class ImageFile:
         """The frames at rising indices, scaled, and turned to the closest RAS axes."""
         stored, shape = self._image.dataobj, self.geometry.shape
         size = math.prod(shape) * stored.dtype.itemsize
-        with _reading(), nib.openers.ImageOpener(str(self.path)) as file:
+        with _reading(), _Opener(str(self.path)) as file:
             for index in indices:
                 file.seek(stored.offset + index * size)
                 content = file.read(size)
@@ -77,7 +85,7 @@ def _reading() -> Iterator[None]:
         raise ScanError(
             "It is not a NIfTI image: it is empty, truncated, or has the wrong extension."
         ) from error
-    except (OSError, ValueError, zlib.error, HeaderDataError) as error:
+    except (OSError, ValueError, zlib.error, zlib_ng.error, HeaderDataError) as error:
         raise ScanError(
             f"It is damaged or cannot be read ({getattr(error, 'strerror', 0) or error})."
         ) from error

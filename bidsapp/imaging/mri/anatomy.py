@@ -6,8 +6,7 @@ from functools import cache, cached_property
 import numpy as np
 
 from bidsapp.imaging.register.model import TargetModel, blur, thinned
-from bidsapp.imaging.resample import resample
-from bidsapp.imaging.transform import Transform
+from bidsapp.imaging.resample import regrid
 from bidsapp.imaging.volume import Volume
 
 # Typical brightness of grey matter, white matter, fluid and scalp, for the search alone. An MR image may be
@@ -38,12 +37,13 @@ class Anatomy:
     def volume(self, data: np.ndarray) -> Volume:
         return Volume(data, self.brain.affine)
 
+    @cache  # noqa: B019  there is one anatomy, and it lives as long as the process
     def within(self, distance_mm: float, mask: Volume | None = None) -> Volume:
         """The brain, or another mask, widened by about this much."""
         near = blur(mask or self.brain, 1.5 * distance_mm)
         return Volume(near.data > 0.06, near.affine)
 
-    @cache  # noqa: B019  there is one anatomy, and it lives as long as the process
+    @cache  # noqa: B019
     def outlines(self, contrast: str) -> list[TargetModel]:
         """The typical heads of a contrast, at the search's three blurs."""
         brain, region = thinned(self.brain, 4), thinned(self.within(24), 4)
@@ -79,9 +79,7 @@ class Anatomy:
         half = np.flatnonzero(SIDES[side] * x > 0)
         affine = self.temporal.affine.copy()
         affine[0, 3] = x[half[0]]
-        return resample(
-            self.volume(self.hippocampi), Transform(np.eye(4)), Volume(self.temporal.data[half], affine)
-        )
+        return regrid(self.volume(self.hippocampi), Volume(self.temporal.data[half], affine))
 
     def around_hippocampus(self, side: str, fwhm_mm: np.ndarray, voxel_mm: float) -> TargetModel:
         """One hippocampus and what surrounds it, as a blend of tissues at a scan's own resolution."""
@@ -92,7 +90,7 @@ class Anatomy:
     @cache  # noqa: B019
     def _surroundings(self, side: str) -> tuple[list[Volume], Volume]:
         own = self.hippocampus(side)
-        level, skull = (resample(v, Transform(np.eye(4)), own).data for v in (self.temporal, self.within(2)))
+        level, skull = (regrid(v, own).data for v in (self.temporal, self.within(2)))
         hats = [np.clip(1 - np.abs(level.clip(0, 2) - peak), 0, 1) * skull for peak in (1, 2, 0)]
         near = self.within(11, Volume(own.data > 0.5, own.affine))
         return [Volume(hat, own.affine) for hat in hats], Volume(near.data & (skull > 0.5), own.affine)

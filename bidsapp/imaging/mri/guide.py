@@ -14,7 +14,7 @@ from bidsapp.imaging.register.information import JointHistogram
 from bidsapp.imaging.register.prepare import prepare
 from bidsapp.imaging.register.search import find_brain
 from bidsapp.imaging.resample import sample
-from bidsapp.imaging.transform import Transform
+from bidsapp.imaging.transform import Transform, mean_distance_mm
 from bidsapp.imaging.volume import Volume
 
 NUDGE = np.array([3.0, -3, 3, -3, 3, -3])
@@ -45,13 +45,10 @@ def normalise_guided(scan: Volume, t1: Volume, template_to_t1: Transform, anatom
     _, rigid = fit(points[:, ::2], levels[::2], start)
 
     _, again = fit(points[:, 1::6], levels[1::6], rigid @ _motion(NUDGE, centre))
-    brain = apply_affine(to_t1, head.few.points.T[head.few.in_brain])
     agreement = Agreement(
         outline=JointHistogram(levels).correlation_ratio(sample(part, rigid, points)),
         detail=None,
-        unsettled_mm=float(
-            np.linalg.norm(apply_affine(rigid, brain) - apply_affine(again, brain), axis=1).mean()
-        ),
+        unsettled_mm=mean_distance_mm(rigid @ to_t1, again @ to_t1, head.few.points[:, head.few.in_brain]),
     )
     matrix = rigid @ to_t1
     transforms = {"affine": Transform(matrix), "deformable": Transform(matrix, template_to_t1.warps)}

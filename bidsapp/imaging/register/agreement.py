@@ -8,6 +8,7 @@ from bidsapp.imaging.register.linear import RIGID, LinearProblem, blend_parts, i
 from bidsapp.imaging.register.model import Samples, TargetModel
 from bidsapp.imaging.register.regression import correlation, regress_thinned, split_missing
 from bidsapp.imaging.resample import sample
+from bidsapp.imaging.transform import mean_distance_mm
 from bidsapp.imaging.volume import Volume
 
 
@@ -49,5 +50,5 @@ def measure_agreement(scan: Volume, model: TargetModel, matrix: np.ndarray) -> A
 def _unsettled_mm(scan: Volume, samples: Samples, matrix: np.ndarray) -> float:
     shape, slope = blend_parts(samples, sample(scan, matrix, samples.points))
     problem = LinearProblem.of(samples.points, intensity_terms(samples, shape), slope, RIGID)
-    change = np.linalg.solve(matrix, problem.solve(scan, matrix, 8, 0.3, robust=True)[0]) - np.eye(4)
-    return float(np.linalg.norm(change[:3, :3] @ samples.points + change[:3, 3:], axis=0).mean())
+    again = problem.solve(scan, matrix, 8, 0.3, robust=True)[0]
+    return mean_distance_mm(np.linalg.solve(matrix, again), np.eye(4), samples.points)

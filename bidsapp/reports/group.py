@@ -1,7 +1,7 @@
-"""group.html: the answer, then each contrast's figures, then the methods."""
+"""group.html: the answer and its limits, then the people, each contrast's figures, and the methods."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,8 @@ from bidsapp.analyses.core.study import Study
 from bidsapp.dataset.cohort.gather import Cohort
 from bidsapp.reports.group_answer import answer
 from bidsapp.reports.group_figures import Drawn
+from bidsapp.reports.group_people import people_of
+from bidsapp.reports.group_tables import shown
 from bidsapp.reports.methods import Methods, describe
 from bidsapp.reports.page import render
 
@@ -78,65 +80,34 @@ def group_page(cohort: Cohort, sections: Sequence[Section], methods: Methods) ->
     return render(
         "group.html",
         cohort=cohort,
+        external=sections[0].study.splits.scheme == "external",
+        elsewhere=all(section.study.splits.external for section in sections),
         contrasts=[_contrast(section) for section in sections],
         warnings=list(dict.fromkeys([*(text for own in cohorts for text in own.warnings), *raised])),
-        kinds=[_kind(own) for own in cohorts],
+        kinds=[people_of(own, cohort) for own in cohorts],
+        shown=shown,
         methods=methods.html,
     )
 
 
 def _contrast(section: Section) -> dict[str, Any]:
-    headline = next((model for _, model in section.models if model.headline), None)
-    baselines = [m for _, m in section.models if m.baseline and headline and m.subset == headline.subset]
-    titles = {model.name: model.title for _, model in section.models}
-    paired: dict[tuple[str, str], dict[str, Any]] = defaultdict(dict)
+    models = [model for _, model in section.models]
+    headlines = [model for model in models if model.headline]
+    subsets = {"", *(model.subset for model in headlines)}
+    titles = {model.name: model.title for model in models}
+    paired: dict[str, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
     for table in section.comparison.result.tables:
         for row in table.frame.itertuples():
-            paired[titles[row.model], titles[row.baseline]][row.metric] = row
-    subsets = defaultdict(list)
-    for name, model in section.models:
-        subsets[model.subset].append(("baseline" if model.baseline else name, model))
+            paired[titles[row.model]][titles[row.baseline]].append(row)
     return {
         "section": section,
         "folder": section.study.contrast.folder,
         "cases": int(section.study.labels.sum()),
         "controls": int((~section.study.labels).sum()),
-        "answer": headline and answer(section.study, headline, baselines),
+        "answer": answer(section.study, headlines[0], models) if headlines else None,
+        "named": headlines + [model for model in models if model.baseline and model.subset in subsets],
         "paired": paired,
-        "subsets": subsets,
     }
-
-
-def _kind(cohort: Cohort) -> dict[str, Any]:
-    doubts = ((p, "; ".join(scan.reasons)) for p, scan in cohort.scans.items() if scan.status == "warn")
-    return {
-        "cohort": cohort,
-        "classes": _classes(cohort),
-        "left_out": _by_reason(cohort.left_out.items()),
-        "doubtful": _by_reason(doubts),
-    }
-
-
-def _classes(cohort: Cohort) -> list[dict[str, Any]]:
-    return [
-        {
-            "name": name,
-            "people": len(people),
-            "age": people["age"].mean(),
-            "age_sd": people["age"].std(),
-            "women": int((people["sex"] == 0).sum()),
-            "men": int((people["sex"] == 1).sum()),
-            "sites": people["site"].value_counts().sort_index().to_dict(),
-        }
-        for name, people in cohort.people.groupby("label")
-    ]
-
-
-def _by_reason(reasons: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
-    people = defaultdict(list)
-    for person, reason in reasons:
-        people[reason].append(person)
-    return people
 
 
 def _by_contrast(values: dict[str, int]) -> str:

@@ -15,8 +15,8 @@ from bidsapp import __version__
 def render(template: str, /, **context: Any) -> str:
     """Fill a template of `templates/`. Text is escaped unless it is `markupsafe.Markup`.
 
-    Pages extend `base.html` and fill its blocks `title`, `subtitle`, `style` and `content`. The filter
-    `number` formats a value, and `inline` turns a Pillow image into the `src` of an `img`.
+    Pages extend `base.html` and fill its blocks `title`, `subtitle`, `style` and `content`. The formatters
+    of this module are filters, and `inline` turns a Pillow image into the `src` of an `img`.
     """
     return _environment().get_template(template).render(**context)
 
@@ -36,10 +36,39 @@ def jpeg(image: Image.Image) -> bytes:
 def number(value: float | None, decimals: int = 2) -> str:
     """A value for a table.
 
-    >>> number(0.456), number(float("nan"))
-    ('0.46', 'n/a')
+    >>> number(0.456), number(float("nan")), number(-0.001), number(math.inf)
+    ('0.46', 'n/a', '0.00', '∞')
     """
-    return "n/a" if value is None or math.isnan(value) else f"{value:.{decimals}f}"
+    if value is None or math.isnan(value):
+        return "n/a"
+    return f"{value:z.{decimals}f}".replace("-", "−").replace("inf", "∞")
+
+
+def signed(value: float, decimals: int = 1) -> str:
+    """A difference. One that rounds to nothing has no sign.
+
+    >>> signed(0.26), signed(0.01)
+    ('+0.3', '0.0')
+    """
+    return "+" * bool(round(value, decimals) > 0) + number(value, decimals)
+
+
+def p_value(p: float) -> str:
+    """As journals print it.
+
+    >>> p_value(0.0002), p_value(0.0312), p_value(0.456)
+    ('<0.001', '0.031', '0.46')
+    """
+    return "<0.001" if p < 0.001 else number(p, 3 if p < 0.1 else 2)
+
+
+def sentence(text: str) -> str:
+    """With a capital, unless the first word has its own spelling.
+
+    >>> sentence("age alone"), sentence("pMCI alone")
+    ('Age alone', 'pMCI alone')
+    """
+    return text[:1].upper() + text[1:] if text.partition(" ")[0].islower() else text
 
 
 @cache
@@ -52,5 +81,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.globals["version"] = __version__
-    environment.filters.update(number=number, inline=lambda image: data_uri(jpeg(image), "image/jpeg"))
+    environment.filters |= {own.__name__: own for own in (number, signed, p_value, sentence)}
+    environment.filters["percent"] = "{:.0%}".format
+    environment.filters["inline"] = lambda image: data_uri(jpeg(image), "image/jpeg")
     return environment

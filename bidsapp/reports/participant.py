@@ -2,39 +2,33 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from PIL import Image
 
-from bidsapp.dataset.files import inert, read_volume
+from bidsapp.dataset.files import inert, read_volume, stem_of
 from bidsapp.dataset.outputs.derivatives import AnatFiles, ScanFiles, scaled_registration
 from bidsapp.dataset.outputs.features import read_uptake
+from bidsapp.dataset.outputs.region_copies import COPIES, copies_of
+from bidsapp.dataset.raw.images import ImageFile
 from bidsapp.dataset.raw.regions import SIGNATURE
 from bidsapp.dataset.tracers import CONTRASTS
 from bidsapp.reports.drawing import hippocampi, slices
+from bidsapp.reports.measures import measure_rows
 from bidsapp.reports.methods import Methods, describe
-from bidsapp.reports.page import number, render
+from bidsapp.reports.names import plain_name, scan_title
+from bidsapp.reports.page import render
 from bidsapp.reports.patient import patient_section
-from bidsapp.template import bundled
+from bidsapp.template import bundled, custom
 
 CONTOURS = {"brain": "#35c4ff", "cerebellum": "#4be07a", SIGNATURE: "#ffb020", "pons": "#ff4d6d"}
 _UPTAKE_CUTS_MM = {"z": slices.CUTS_MM["z"]}
 _COLUMNS = 3
-_MEASURES = {
-    "outline_correlation": ("Correlation with the target's outline", 2),
-    "detail_correlation": ("Correlation with the target's inner detail", 2),
-    "unsettled_mm": ("Distance to a second, plain fit (mm)", 1),
-    "peak_ratio": ("Brightest voxel over cortex", 1),
-    "size": ("Length of the brain, relative to the template's", 2),
-    "stretch": ("Largest over smallest stretch", 2),
-    "rotation_deg": ("Rotation of the head (degrees)", 0),
-    "motion_mm": ("Motion between frames (mm)", 1),
-    "offset_mm": ("Distance from template space (mm)", 1),
-    "jacobian_min": ("Smallest local volume ratio of the warp", 2),
-    "jacobian_max": ("Largest local volume ratio of the warp", 2),
-}
+_OWN_COLOUR = "#ff5ce1"
 
 
 def participant_page(
@@ -49,7 +43,6 @@ def participant_page(
         scans=[_section(files, record) for files, record in records.items()],
         predicted=predicted,
         refusals=list(refusals),
-        contours=CONTOURS,
         outlines=hippocampi.COLOURS,
         missing=slices.MISSING,
         colours=slices.UPTAKE,
@@ -69,40 +62,45 @@ def methods_for(recipes: Iterable[dict[str, Any]], *, predicted: bool = False) -
 
 
 def _section(files: ScanFiles, record: dict[str, Any]) -> dict[str, Any]:
-    section = {**record, "name": files.name, "file": Path(record["source"]).name, "fit": None, "uptake": None}
-    section["measured"] = _measured(record["measures"])
+    section: dict[str, Any] = record | {"name": files.name, "title": scan_title(files, record), "fit": None}
+    section |= {"file": Path(record["source"]).name, "measured": measure_rows(record), "uptake": None}
     mri = isinstance(files, AnatFiles)
     desc = record["processed"] and ("preproc" if mri else scaled_registration(record["recipe"]))
     if desc and files.image(desc).name in record["files"]:
         normalised = read_volume(files.image(desc)).data
-        contours = {colour: bundled.mask(name) for name, colour in CONTOURS.items()}
+        section["contours"] = {name: own for name, own in CONTOURS.items() if not mri or name != SIGNATURE}
+        contours = {colour: bundled.mask(name) for name, colour in section["contours"].items()}
         top = slices.brightest(normalised[bundled.mask("brain")])
         section["fit"] = slices.mosaic(normalised, top=top, contours=contours)
+        section["own"] = {
+            name: slices.mosaic(
+                normalised, cuts_mm=slices.through(mask), top=top, contours={_OWN_COLOUR: mask}
+            )
+            for name, mask in _own_masks(record["recipe"], files.output_dir)
+        }
     if isinstance(files, AnatFiles):
-        section["close_ups"] = (
-            Image.open(files.figure).convert("RGB") if files.figure.name in record["files"] else None
-        )
+        drawn = files.figure.name in record["files"]
+        section["close_ups"] = Image.open(files.figure).convert("RGB") if drawn else None
     elif files.features.name in record["files"]:
-        suvr = read_volume(files.image("suvr")).data
-        top = math.ceil(10 * slices.brightest(suvr[bundled.mask("brain")])) / 10
-        section["uptake"] = slices.mosaic(suvr, cuts_mm=_UPTAKE_CUTS_MM, colours=slices.UPTAKE, top=top)
-        section |= {"top": top, **_tables(read_uptake(files.features), record["recipe"])}
+        section["uptake"], section["top"] = slices.uptake(
+            read_volume(files.image("suvr")).data, _UPTAKE_CUTS_MM
+        )
+        section |= _tables(read_uptake(files.features), record["recipe"])
     return section
 
 
-def _measured(measures: dict[str, float | None]) -> list[tuple[str, str]]:
-    """The rows of the table of quality measures. Regions wholly in view need no row of their own."""
-    rows = []
-    for name, value in measures.items():
-        kind, _, region = name.partition("_")
-        if (name == "motion_mm" and not value) or kind == "hippocampus":
-            continue
-        if kind != "coverage" or value is None:
-            label, decimals = _MEASURES.get(name, (name.replace("_", " ").capitalize(), 2))
-            rows.append((label, number(value, decimals)))
-        elif region == "brain" or value < 0.995:
-            rows.append((f"{region.capitalize()} in the field of view", f"{value:.0%}"))
-    return rows
+def _own_masks(recipe: dict[str, Any], output_dir: Path) -> Iterator[tuple[str, np.ndarray]]:
+    """The user's ROIs and reference region, from the output folder's copies of them."""
+    copies = copies_of(recipe, output_dir / COPIES)
+    for option, role in (("roi", ""), ("reference-region", " (reference)")):
+        for path in filter(Path.is_file, copies.get(option, ())):
+            yield stem_of(path) + role, _mask(path)
+
+
+@cache
+def _mask(copy: Path) -> np.ndarray:
+    """A copy's path holds its checksum, so what was read from it stays true."""
+    return custom.as_mask(ImageFile(copy).volume())
 
 
 def _tables(features: dict[str, dict[str, dict[str, float]]], recipe: dict[str, Any]) -> dict[str, Any]:
@@ -116,7 +114,7 @@ def _tables(features: dict[str, dict[str, dict[str, float]]], recipe: dict[str, 
         region: (values["mean"] / divisor, values["brightest_quarter"] / divisor)
         for region, values in features["reference"].items()
     }
-    rows = _by_side(means)
+    rows = [(plain_name(name) if recipe["atlas"] == "AAL" else name, own) for name, own in _by_side(means)]
     height = math.ceil(len(rows) / _COLUMNS) if len(rows) > 12 else len(rows)
     return {
         "chosen": chosen,

@@ -1,7 +1,6 @@
 """The head of a participant's page where a model was applied: the probability, z maps and regions."""
 
 import math
-import re
 from typing import Any
 
 import numpy as np
@@ -9,10 +8,10 @@ import numpy as np
 from bidsapp.dataset.files import read_json, read_volume, sidecar_of
 from bidsapp.dataset.outputs.derivatives import ScanFiles
 from bidsapp.dataset.raw.regions import SIGNATURE
-from bidsapp.dataset.selection import entities_of
 from bidsapp.model.normal import THRESHOLD
 from bidsapp.model.person import logistic, logit
 from bidsapp.reports.drawing import slices, surface, viewer
+from bidsapp.reports.names import plain_name, scan_title
 from bidsapp.template import bundled
 
 RAMP = slices.Ramp(("#3b6fe0", "#19c3d6", "#4fd44a", "#ffe11f", "#ff8a1f", "#e01b1b"), THRESHOLD, 5.0)
@@ -29,20 +28,6 @@ _SOURCES = {
     "demographics": "age and sex",
     "mri": "MRI",
 }
-_WORDS = {
-    "Sup": "superior",
-    "Mid": "middle",
-    "Med": "medial",
-    "Inf": "inferior",
-    "Ant": "anterior",
-    "Post": "posterior",
-    "Orb": "orbital",
-    "Oper": "opercular",
-    "Tri": "triangular",
-    "Supp": "supplementary",
-    "Cerebelum": "cerebellum",
-    "Cingulum": "cingulate",
-}
 
 
 def patient_section(files: ScanFiles, record: dict[str, Any]) -> dict[str, Any]:
@@ -52,7 +37,7 @@ def patient_section(files: ScanFiles, record: dict[str, Any]) -> dict[str, Any]:
     sign = -1 if way == "low" else 1
     return {
         "name": files.name,
-        "session": entities_of(files.name).get("ses"),
+        "title": scan_title(files, record),
         "record": record,
         "model": told["Model"],
         "digest": told["ModelSHA256"][:8],
@@ -77,16 +62,6 @@ def percent(probability: float) -> str:
     return ">99%" if probability > 0.99 else "<1%" if probability < 0.01 else f"{probability:.0%}"
 
 
-def plain_name(region: str) -> str:
-    """An AAL region without its abbreviations.
-
-    >>> plain_name("Cingulum_Post"), plain_name("SupraMarginal_L")
-    ('Cingulate posterior', 'Supramarginal left')
-    """
-    words = _WORDS | {"L": "left", "R": "right"}
-    return re.sub(r"[^_]+", lambda word: words.get(word[0], word[0]), region).replace("_", " ").capitalize()
-
-
 def region_rows(
     regions: dict[str, dict[str, Any]], asymmetries: dict[str, dict[str, Any]], sign: int
 ) -> list[dict[str, Any]]:
@@ -102,11 +77,7 @@ def region_rows(
 
     return [
         {
-            "name": "Alzheimer signature"
-            if stem == SIGNATURE
-            else plain_name(stem)
-            if names[0] in aal
-            else stem,
+            "name": plain_name(stem) if names[0] in {*aal, SIGNATURE} else stem,
             "sides": [regions[name] for name in names],
             "asymmetry": asymmetries[stem] if len(names) == 2 else None,
         }
@@ -164,15 +135,12 @@ def _place(log_odds: dict[str, list[list[float]]], classes: tuple[str, str], own
 def _pictures(files: ScanFiles, sign: int) -> dict[str, Any]:
     suvr, abnormal = read_volume(files.image("suvr")).data, sign * read_volume(files.image("zscore")).data
     brain = bundled.mask("brain")
-    top = math.ceil(10 * slices.brightest(suvr[brain])) / 10
+    uptake, top = slices.uptake(suvr, _CUTS_MM)
     anatomy = np.where(brain & np.isnan(abnormal), np.nan, bundled.image("T1w") * brain)
-    rows = (
-        slices.mosaic(suvr, cuts_mm=_CUTS_MM, colours=slices.UPTAKE, top=top),
-        slices.mosaic(anatomy, cuts_mm=_CUTS_MM, overlay=abnormal, ramp=RAMP),
-    )
+    z = slices.mosaic(anatomy, cuts_mm=_CUTS_MM, overlay=abnormal, ramp=RAMP)
     return {
         "surfaces": {" ".join(view): surface.project(abnormal, *view, RAMP) for view in surface.VIEWS},
-        "slices": slices.arrange([[row] for row in rows]),
+        "slices": slices.arrange([[uptake], [z]]),
         "top": top,
         "gaps": bool(np.isnan(anatomy).any()),
         "viewer": viewer.packed(suvr, top, abnormal, sign, RAMP, plain_name),

@@ -83,7 +83,7 @@ def test_files_and_page(processed):
     page = (out / "group.html").read_text()
     opening = page.partition("<figure")[0]
     accuracy = f"{summary.loc['ensemble', 'balanced_accuracy']:.0%} balanced accuracy"
-    for words in (accuracy, "never clinical accuracy", "age and sex alone", people["reason"][0]):
+    for words in (accuracy, "never clinical accuracy", "age and sex alone", people["reason"][0][1:]):
         assert words in opening
     assert all(link.startswith(("data:", "#")) for link in re.findall(r'(?:src|href)="([^"]*)"', page))
     for text in (page, (out / "logs/CITATION.md").read_text()):

@@ -158,7 +158,7 @@ def test_pages_open_with_the_verdict_and_need_no_network(finished):
     }
     for label, verdict in verdicts.items():
         page = (finished.out / f"sub-{label}.html").read_text(encoding="utf-8")
-        assert verdict in page[: page.index("<h2>")] and "Research use only" in page
+        assert verdict in page.partition("<h2>")[0] and "Research use only" in page
         assert all(re.match("data:|#", link) for link in re.findall(r'(?:src|href)="([^"]*)', page))
         pictures = [
             Image.open(io.BytesIO(base64.b64decode(text))) for text in re.findall(r'base64,([^"]*)', page)
@@ -229,7 +229,8 @@ def test_users_images_and_a_scan_already_in_template_space(study, tmp_path, monk
         (1, suvr[images["<i>roi"]].mean()), rel=1e-4
     )
     page = (study.out / "sub-1.html").read_text(encoding="utf-8")
-    assert "&lt;i&gt;roi" in page and "<script>" not in page
+    assert "<i>" not in page and "<script>" not in page
+    assert re.findall('alt="The outline of (.*?) on', page) == ["&lt;i&gt;roi", "=ref (reference)"]
 
 
 def test_radiomics_are_those_of_the_scaled_image(study, tmp_path):

@@ -43,12 +43,18 @@ def compare_models(models: Mapping[str, tuple[Model, ...]]) -> Result:
     return Result(tables=(table,) if rows else (), figures=(_intervals(shown), _curves(shown)))
 
 
+def standing(model: Model, other: Model) -> int:
+    """1 if the first has clearly the better balanced accuracy, -1 if clearly the worse, and else 0."""
+    found = compare(model.evaluation, other.evaluation)["balanced_accuracy"]
+    # A useless model can fall well below 50%, and beating that is no merit.
+    return int(found.low > 0 and model.above_chance) - int(found.high < 0)
+
+
 def gain(model: Model, other: Model) -> tuple[str, str]:
     """Whether the first has the better balanced accuracy, and by how much, in words."""
     found = compare(model.evaluation, other.evaluation)["balanced_accuracy"]
-    verdict = "Yes" if found.low > 0 else "No, it does worse" if found.high < 0 else "Not clearly"
     return (
-        verdict,
+        {1: "Yes", 0: "Not clearly", -1: "No, it does worse"}[standing(model, other)],
         f"{100 * found.value:+.1f} points (95% interval {100 * found.low:+.1f} to {100 * found.high:+.1f})",
     )
 

@@ -33,6 +33,11 @@ class Model:
     subset: str = ""
     baseline: bool = False
 
+    @property
+    def above_chance(self) -> bool:
+        """Whether the interval of its balanced accuracy rules out guessing."""
+        return self.performance["balanced_accuracy"].low > 0.5
+
 
 @dataclass(frozen=True, eq=False)
 class Table:

@@ -150,20 +150,18 @@ class Study:
         X has a row for each of `people`. All that is learned from it must be learned inside the estimator.
         """
         evaluation, internal = self.validate(name, estimator, X, keep)
-        permutation = None
-        if headline and self.permutations:
-            sites = self.splits.tests if self.splits.scheme == "sites" else ()
-            permutation = permutation_test(
-                estimator,
-                X,
-                self.labels,
-                self.permutations,
-                self.settings.random_seed,
-                sites,
-                self.splits.confounds,
-            )
         model = self.model(name, title, sources, evaluation, internal)
-        return replace(model, headline=headline, permutation=permutation)
+        return self.as_headline(model, estimator, X) if headline else model
+
+    def as_headline(self, model: Model, estimator: BaseEstimator, X: np.ndarray) -> Model:
+        """The model as the one named in advance, with its estimator's test against permuted labels."""
+        if not self.permutations:
+            return replace(model, headline=True)
+        sites, seed = self.splits.tests if self.splits.scheme == "sites" else (), self.settings.random_seed
+        test = permutation_test(
+            estimator, X, self.labels, self.permutations, seed, sites, self.splits.confounds
+        )
+        return replace(model, headline=True, permutation=test)
 
     def evaluate_each(
         self,
@@ -171,9 +169,10 @@ class Study:
         described: Sequence[tuple[str, str, tuple[str, ...]]],
         estimator: BaseEstimator,
         X: np.ndarray,
+        keep: Callable[[Any], Any] = lambda fitted: None,
     ) -> list[Model]:
         """Validate an estimator with a column of decisions for each name, title and sources described."""
-        together, internal = self.validate(doing, estimator, X)
+        together, internal = self.validate(doing, estimator, X, keep)
         return [
             self.model(*names, together.column(place), internal and internal.column(place))
             for place, names in enumerate(described)

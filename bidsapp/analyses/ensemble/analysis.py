@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bidsapp.analyses.core.results import Result, Skipped
+from bidsapp.analyses.core.results import Model, Result, Skipped
 from bidsapp.analyses.core.study import Analysis, Study
 from bidsapp.analyses.core.voxels import Voxels, scaled_voxels
 from bidsapp.analyses.ensemble import report
@@ -24,14 +24,7 @@ def run(study: Study, voxels: Voxels | None = None) -> Result | Skipped:
     if 0 not in final.members_:
         return Skipped("The scans are all the same, or --confounds leaves nothing of the classes.")
     members = {place: inputs.blocks[place] for place in final.members_}
-    whole, *parts = report.views(members)
-    # The estimator removes the confounds itself, in each split, so that a saved model can do so too.
-    own = study.unadjusted()
-    headline = own.evaluate(
-        whole.name, whole.title, inputs.estimator(), X, sources=whole.sources, headline=True, keep=_shares
-    )
-    estimator = inputs.estimator(tuple(part.members for part in parts))
-    others = own.evaluate_each("its members", [part[:3] for part in parts], estimator, X)
+    headline, *others = _validate(study, inputs, X, report.views(members))
     scan = next((model for model in others if model.name == report.SCAN_ALONE), headline)
 
     on_scan = final.set_params(views=[report.of_scan(members)]).decision_function(X[train])[:, 0]
@@ -43,6 +36,15 @@ def run(study: Study, voxels: Voxels | None = None) -> Result | Skipped:
         + report.pattern(study, voxels, study.rows[train], on_scan)
     )
     return result + export(study, voxels, inputs, final, train, headline, scan)
+
+
+def _validate(study: Study, inputs: Inputs, X: np.ndarray, views: list[report.View]) -> list[Model]:
+    """The whole and its parts, from one fit in each split."""
+    # The estimator removes the confounds itself, in each split, so that a saved model can do so too.
+    own = study.unadjusted()
+    estimator = inputs.estimator(tuple(view.members for view in views))
+    whole, *parts = own.evaluate_each("the ensemble", [view[:3] for view in views], estimator, X, _shares)
+    return [own.as_headline(whole, inputs.estimator(), X), *parts]
 
 
 def _shares(fitted: Ensemble) -> dict[int, float]:

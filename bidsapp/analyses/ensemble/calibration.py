@@ -27,9 +27,9 @@ def calibration(study: Study, model: Model) -> Result:
     rows = [(*np.average([p[own], cases[own]], 1, weights[own]), len(own)) for own in bins]
     frame, brier = pd.DataFrame(rows, columns=[*COLUMNS]), np.average((p - cases) ** 2, weights=weights)
     case, ends = study.contrast.case, np.array([0.0, 1.0])
-    points = Points(frame["predicted"].to_numpy(), frame["observed"].to_numpy())
+    x, y = frame["predicted"].to_numpy(), frame["observed"].to_numpy()
     plot = Panel(
-        (Line("", points.x, points.y), points, Line("", ends, ends, guide=True)),
+        (Line("", x, y), Points(x, y), Line("", ends, ends, guide=True)),
         f"Predicted probability of {case}",
         f"Observed share of {case}",
         (-0.02, 1.02),
@@ -39,12 +39,13 @@ def calibration(study: Study, model: Model) -> Result:
         for name, (x, y) in distributions(study, model.evaluation).items()
     )
     caption = (
-        "Probabilities on the dotted line mean what they say, where both classes are equally common. The "
-        f"Brier score is {brier:.3f}: 0 is perfect, and guessing gives 0.25."
+        "Left: probabilities on the dotted line mean what they say, where both classes are equally common. "
+        f"The Brier score is {brier:.3f}: 0 is perfect, and guessing gives 0.25. Right: how far each class "
+        "lies from even odds, at zero."
     )
     panels = (plot, Panel(tuple(curves), f"Log odds of {case}", "Density"))
     return Result(
-        tables=(Table("calibration", "Calibration", caption, frame, COLUMNS),),
+        tables=(Table("calibration", "Calibration", f"The Brier score is {brier:.3f}.", frame, COLUMNS),),
         figures=(Chart("calibration", "Calibration", caption, (panels,)),),
     )
 

@@ -100,9 +100,9 @@ def pattern(study: Study, voxels: Voxels, rows: np.ndarray, log_odds: np.ndarray
     coefficients = centred / (len(centred) * centred.std() or 1)
     (image,) = voxels.images(rows, lambda block: coefficients[None] @ block)
     description = (
-        f"How scaled uptake changes as the scan's evidence for {study.contrast.case} rises by one standard "
-        "deviation. Unlike a classifier's weights, this forward model does not light up voxels that only "
-        "cancel noise. It describes the model, and is no test of significance."
+        "How much lower (blue) or higher (red) scaled uptake is when the scan's evidence for "
+        f"{study.contrast.case} is one standard deviation stronger. Unlike a classifier's weights, this does "
+        "not light up voxels that only cancel noise. It describes the model, and is no test of significance."
     )
     figure = Slices("pattern", "The pattern that the ensemble reads", description, {"pattern": ""})
     return Result(maps=(Map("pattern", description, image),), figures=(figure,))

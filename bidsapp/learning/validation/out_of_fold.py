@@ -26,8 +26,10 @@ class Evaluation:
 
     def column(self, place: int) -> "Evaluation":
         """That of one model, where an estimator fits several and decides with a column for each."""
-        own = (tuple(values[:, place] for values in part) for part in (self.decisions, self.pair_decisions))
-        return Evaluation(self.splits, *own)
+        tests, pairs = (
+            tuple(own[:, place] for own in part) for part in (self.decisions, self.pair_decisions)
+        )
+        return Evaluation(self.splits, tests, pairs, self.learned)
 
 
 @dataclass(frozen=True, eq=False)

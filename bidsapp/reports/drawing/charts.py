@@ -1,6 +1,7 @@
 """Charts as SVG. Margins are fixed, in inches, since measuring the text would take longer than drawing it."""
 
 import io
+import math
 import textwrap
 import warnings
 from typing import Any
@@ -12,10 +13,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from bidsapp.analyses.core.figures import Boxes, Chart, Histogram, Intervals, Line, Panel, Points
+from bidsapp.reports.page import sentence
 
 COLOURS = ("#1f5f9e", "#d9822b", "#7a8594", "#2a9d78", "#b0559c", "#b3261e", "#56b4e9", "#6b4f2a")
 GREY = "#7a8594"
-WIDTH = 11.0
+WIDTH, HEIGHT, RIGHT = 11.0, 2.7, 0.2
+LETTER = 0.068
+"""The mean width of a letter."""
 STYLE: dict[Any, Any] = {
     "font.size": 10,
     "font.sans-serif": ["Helvetica", "Arial", "DejaVu Sans"],
@@ -29,6 +33,9 @@ STYLE: dict[Any, Any] = {
     "grid.color": "#e8ebef",
     "legend.frameon": False,
     "legend.fontsize": 9,
+    "legend.borderaxespad": 0,
+    "legend.borderpad": 0,
+    "legend.labelspacing": 0.4,
     "svg.fonttype": "none",
     "svg.hashsalt": "neurodx",
     "text.parse_math": False,
@@ -49,20 +56,34 @@ def draw_chart(chart: Chart) -> bytes:
 
 
 def _row(panels: tuple[Panel, ...]) -> Figure:
-    """Panels side by side, each with its own axes."""
+    """Panels side by side, each with its own axes, and its legend below it where it can cover nothing."""
     first = panels[0].series[0]
     if isinstance(first, Intervals):
-        figure, axes = _axes(1, len(panels), 0.36 * len(first.names), left=3.2, gap=0.6, top=0.1)
+        left = 0.3 + LETTER * max(len(line) for name in _names(first) for line in name.split("\n"))
+        figure, axes = _axes(1, len(panels), 0.3 * len(first.names), left=left, gap=0.6, top=0.1)
+        for ax in axes[0, 1:]:
+            ax.tick_params(labelleft=False)
     else:
-        figure, axes = _axes(1, len(panels), 2.9, left=0.7, gap=0.85, top=0.35)
-    for ax, panel in zip(axes[0], panels, strict=True):
+        width = _width(len(panels), left=0.7, gap=0.85)
+        columns, lines = zip(*(_legend_shape(panel, width) for panel in panels), strict=True)
+        top = 0.35 if any(panel.title for panel in panels) else 0.1
+        figure, axes = _axes(
+            1, len(panels), HEIGHT, left=0.7, gap=0.85, top=top, below=0.19 * max(lines) + 0.05
+        )
+    for place, (ax, panel) in enumerate(zip(axes[0], panels, strict=True)):
         _draw(ax, panel)
         ax.set(xlabel=panel.x_label, ylabel=panel.y_label)
         if ax.get_legend_handles_labels()[0]:
-            ax.legend(frameon=isinstance(panel.series[0], Points))  # or its dots would pass for data
-        if isinstance(first, Intervals) and panel is not panels[0]:
-            ax.tick_params(labelleft=False)
+            ax.legend(loc="upper left", bbox_to_anchor=(0, -0.56 / HEIGHT), ncols=columns[place])
     return figure
+
+
+def _legend_shape(panel: Panel, width: float) -> tuple[int, int]:
+    """The columns that fit under a panel, and the lines that its legend then has."""
+    labels = [getattr(series, name, "") for series in panel.series for name in ("label", "mark_label")]
+    sizes = [0.55 + LETTER * len(label) for label in labels if label]
+    columns = max(1, int(width / max(sizes, default=width)))
+    return columns, math.ceil(len(sizes) / columns)
 
 
 def _grid(rows: tuple[tuple[Panel, ...], ...]) -> Figure:
@@ -91,24 +112,27 @@ def _grid(rows: tuple[tuple[Panel, ...], ...]) -> Figure:
         ax.set_ylabel(panel.y_label, fontsize=9)
     if legend:
         handles, labels = model.get_legend_handles_labels()
-        figure.legend(handles, labels, loc="upper center", ncols=len(handles))
+        figure.legend(handles, labels, loc="upper center", borderaxespad=0.8, ncols=len(handles))
     return figure
 
 
+def _width(columns: int, left: float, gap: float) -> float:
+    return min((WIDTH - left - RIGHT - gap * (columns - 1)) / columns, 5.0)
+
+
 def _axes(
-    rows: int, columns: int, height: float, *, left: float, gap: float, top: float
+    rows: int, columns: int, height: float, *, left: float, gap: float, top: float, below: float = 0
 ) -> tuple[Figure, Any]:
-    right, bottom, between = 0.2, 0.55, 0.42
-    width = min((WIDTH - left - right - gap * (columns - 1)) / columns, 5.0)
-    size = (left + columns * (width + gap) - gap + right, bottom + rows * (height + between) - between + top)
+    width, bottom, between = _width(columns, left, gap), 0.55 + below, 0.42
+    size = (left + columns * (width + gap) - gap + RIGHT, bottom + rows * (height + between) - between + top)
     figure = Figure(figsize=size)
-    margins = {"left": left / size[0], "right": 1 - right / size[0], "bottom": bottom / size[1]}
+    margins = {"left": left / size[0], "right": 1 - RIGHT / size[0], "bottom": bottom / size[1]}
     spacing = {"top": 1 - top / size[1], "wspace": gap / width, "hspace": between / height}
     return figure, figure.subplots(rows, columns, squeeze=False, gridspec_kw=margins | spacing)
 
 
 def _draw(ax: Axes, panel: Panel) -> None:
-    ax.set_title(panel.title[:1].upper() + panel.title[1:])
+    ax.set_title(sentence(panel.title))
     ax.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     ax.grid(axis="y")
     for series in panel.series:
@@ -145,7 +169,7 @@ def _line(ax: Axes, line: Line) -> None:
     counted = line.x.dtype.kind == "i"
     leads = not ax.lines
     marker = "." if counted else ""
-    label = line.label[:1].upper() + line.label[1:]
+    label = sentence(line.label)
     ax.plot(line.x, line.y, marker=marker, linewidth=2.2 if leads else 1.3, zorder=2 + leads, label=label)
     if counted:
         ax.xaxis.set_major_locator(MaxNLocator(8, integer=True))
@@ -166,7 +190,11 @@ def _intervals(ax: Axes, intervals: Intervals) -> None:
         colour = COLOURS[0] if stressed else GREY
         ax.hlines(y, estimate.low, estimate.high, color=colour, linewidth=2.5)
         ax.plot(estimate.value, y, "o", color=colour, markersize=7)
-    names = [textwrap.fill(name[:1].upper() + name[1:], 42) for name in intervals.names]
+    names = _names(intervals)
     ax.set_yticks(range(len(names)), names)
     ax.axvline(intervals.null, color=GREY, linestyle=":", linewidth=1)
     ax.set_ylim(len(names) - 0.5, -0.5)
+
+
+def _names(intervals: Intervals) -> list[str]:
+    return [textwrap.fill(sentence(name), 60) for name in intervals.names]

@@ -1,5 +1,6 @@
 """Mosaics of slices through template-space volumes, drawn with Pillow in a few milliseconds."""
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
@@ -7,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
-from bidsapp.template import space
+from bidsapp.template import bundled, space
 
 CUTS_MM: Mapping[str, Sequence[float]] = {
     "z": (-32, -14, 8, 28, 46),
@@ -76,6 +77,19 @@ def mosaic(
         return picture
 
     return arrange([[tile("xyz".index(axis), mm) for mm in positions] for axis, positions in cuts_mm.items()])
+
+
+def uptake(suvr: np.ndarray, cuts_mm: Mapping[str, Sequence[float]]) -> tuple[Image.Image, float]:
+    """A mosaic of scaled uptake, and the round value at the top of its colours."""
+    top = math.ceil(10 * brightest(suvr[bundled.mask("brain")])) / 10
+    return mosaic(suvr, cuts_mm=cuts_mm, colours=UPTAKE, top=top), top
+
+
+def through(mask: np.ndarray) -> dict[str, list[float]]:
+    """The axial and the coronal cut that show the most of a mask."""
+    widest = [0, mask.sum(axis=(0, 2)).argmax(), mask.sum(axis=(0, 1)).argmax(), 1]
+    _, y, z, _ = (space.AFFINE @ widest).tolist()
+    return {"z": [z], "y": [y]}
 
 
 def close_up(

@@ -31,3 +31,12 @@ def test_the_same_chart_gives_the_same_bytes_under_any_style():
     first = draw_chart(chart)
     with matplotlib.rc_context({"text.usetex": True, "axes.facecolor": "black"}):
         assert draw_chart(chart) == first
+
+
+def test_a_legend_lies_below_its_curves_and_within_the_picture():
+    lines = tuple(
+        Line(f"pMCI by a model with a long name, {n}", np.arange(3.0), np.ones(3)) for n in range(7)
+    )
+    svg = ElementTree.fromstring(draw_chart(Chart("n", "T", "C", ((Panel(lines, "across"),) * 3,))))
+    down = {text.text: float(text.get("y")) for text in svg.iter("{http://www.w3.org/2000/svg}text")}
+    assert all(down["across"] + 9 < down[line.label] < float(svg.get("viewBox").split()[3]) for line in lines)

@@ -34,3 +34,10 @@ def test_missing_voxels_and_both_signs_have_their_own_colours():
     assert where(slices.mosaic(np.where(X < 0, np.nan, BLANK), cuts_mm=cut), slices.MISSING)[0] < 0.3
     picture = slices.mosaic(BLANK, cuts_mm=cut, overlay=LEFT_FRONT_TOP[::-1] * 1.0 - LEFT_FRONT_TOP)
     assert where(picture, slices.SIGNED[0])[0] < 0.5 < where(picture, slices.SIGNED[-1])[0]
+
+
+def test_the_cuts_through_a_mask_show_it_even_if_its_centre_is_empty():
+    mask = np.zeros(space.SHAPE, bool)
+    mask[20:24, 30:33, 10:12] = mask[70, 90, 70] = True
+    cuts = slices.through(mask)
+    assert (cuts["y"][0], cuts["z"][0]) == tuple((space.AFFINE @ [0, 30, 10, 1])[1:3])

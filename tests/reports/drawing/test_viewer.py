@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from bidsapp.reports.drawing import viewer
-from bidsapp.reports.patient import RAMP, plain_name
+from bidsapp.reports.names import plain_name
+from bidsapp.reports.patient import RAMP
 from bidsapp.template import space
 
 

@@ -5,6 +5,7 @@ import gc
 import json
 import logging
 import os
+import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -63,6 +64,8 @@ def reporting_errors(command: Callable[[], int]) -> int:
     handler.setFormatter(_Formatter())
     log.addHandler(handler)
     log.setLevel(logging.INFO)
+    # A scheduler's time limit, or `docker stop`, must not leave gigabytes in the temporary folder.
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         return int(command())
     except KeyboardInterrupt:
@@ -73,6 +76,7 @@ def reporting_errors(command: Callable[[], int]) -> int:
         log.error("%s", known, exc_info=log.isEnabledFor(logging.DEBUG))
         return int(known.exit_code)
     finally:
+        signal.signal(signal.SIGTERM, before)
         log.removeHandler(handler)
 
 

@@ -60,8 +60,8 @@ def status(process):
     return process.exitcode
 
 
-def kill_at(moment, folder, whole_job=True, name=""):
-    """SIGKILL before the job's so-manieth rename or removal of a file in `folder`."""
+def kill_at(moment, folder, whole_job=True, name="", how=signal.SIGKILL):
+    """A signal before the job's so-manieth rename or removal of a file in `folder`."""
     count = multiprocessing.get_context("fork").Value("i", 0)
 
     def hook(event, arguments):
@@ -70,7 +70,7 @@ def kill_at(moment, folder, whole_job=True, name=""):
             if path.startswith(str(folder)) and name in path:
                 count.value += 1
                 if count.value == moment:
-                    os.kill(0 if whole_job else os.getpid(), signal.SIGKILL)
+                    os.kill(0 if whole_job else os.getpid(), how)
 
     return lambda: sys.addaudithook(hook)
 
@@ -161,6 +161,16 @@ def test_a_kill_before_the_page_leaves_no_older_page_or_methods_text(site):
     assert site.run(out, "participant", *QUICK, *flags) == 0
     assert contents(out) == {name: own for name, own in site.two.items() if "sub-003" not in name}
     assert stamps(out / "sub-002", "sub-*") == finished
+
+
+def test_a_job_that_is_told_to_end_takes_its_temporary_files_with_it(site, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    out = site.root / "ended"
+    fault = kill_at(1, out, name="suvr_pet.nii.gz", how=signal.SIGTERM)
+    assert status(site.start(out, "participant", *QUICK, *TWO, fault=fault)) == 130
+    assert not list(tmp_path.iterdir())
+    assert site.run(out, "participant", *QUICK, *TWO) == 0
+    assert contents(out) == site.two
 
 
 def test_a_worker_that_dies_in_a_write_costs_one_scan(site):

@@ -82,6 +82,14 @@ def test_a_schedulers_refusal_is_told(tmp_path, monkeypatch):
         run(chains(1), Execution(use_plugin=tmp_path / "plugin.yml", work_dir=tmp_path))
 
 
+@pytest.mark.parametrize("name", ["my work", "a;b", "$HOME"])
+def test_a_work_folder_that_a_shell_would_misread_reaches_no_scheduler(name, tmp_path):
+    (tmp_path / "plugin.yml").write_text("plugin: SLURM")
+    with pytest.raises(NeurodxError, match="only plain letters"):
+        run(chains(1), Execution(use_plugin=tmp_path / "plugin.yml", work_dir=tmp_path / name))
+    assert not list(tmp_path.rglob("*.sh"))
+
+
 def test_runs_share_a_work_folder_but_no_file_and_a_temporary_one_is_removed(tmp_path):
     execution = Execution(work_dir=tmp_path, write_graph=True)
     first, second = (Path(run(alone(os.getcwd), execution)["only"]) for _ in range(2))

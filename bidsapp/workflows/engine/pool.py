@@ -100,6 +100,7 @@ def _serve(pipe: Any, parents_end: Any) -> None:
     parents_end.close()
     threading.Thread(target=_end_with_parent, daemon=True).start()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     os.environ.update(ONE_THREAD)
     threadpool_limits(1)
     try:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shlex
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -113,10 +114,17 @@ def _plugin(execution: Execution, status_callback: Any) -> Any:
             ExitCode.USAGE,
         )
     if issubclass(plugin, SGELikeBatchManagerBase):
-        if execution.work_dir is None:
-            raise NeurodxError(
-                f"{execution.use_plugin}: {choice['plugin']} needs -w, on a disk that all nodes share.",
-                ExitCode.USAGE,
-            )
+        _check_shared_folder(execution, choice["plugin"])
         os.environ.setdefault("LOGNAME", "neurodx")  # nipype names the jobs after it.
     return plugin(plugin_args=arguments)
+
+
+def _check_shared_folder(execution: Execution, plugin: str) -> None:
+    """nipype writes the work folder's path into the shell command that submits a job, unquoted."""
+    if execution.work_dir is None:
+        fault = "needs -w, on a disk that all nodes share"
+    elif shlex.quote(folder := str(execution.work_dir.absolute())) != folder:
+        fault = f"needs a -w whose path has only plain letters, digits and / . _ -, unlike {folder}"
+    else:
+        return
+    raise NeurodxError(f"{execution.use_plugin}: {plugin} {fault}.", ExitCode.USAGE)

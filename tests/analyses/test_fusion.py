@@ -4,6 +4,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import ttest_ind
 
 from bidsapp.analyses.fusion import analysis as fusion
 from bidsapp.analyses.fusion.random_scores import random_score_tests
@@ -63,6 +64,19 @@ def test_images_add_to_useless_scores(study_of):
     assert "images add to the scores? Yes" in result.notes[0]
     added = table(result, "added-value").set_index(["added", "metric"])
     assert added.loc[("images", "auc"), "low"] > 0 > added.loc[("scores", "auc"), "low"]
+
+
+def test_scores_and_education_are_compared_between_the_classes(study_of):
+    study, rng = study_of(LABELS, repeats=1, permutations=0, random_scores=0), np.random.default_rng(0)
+    values = pd.DataFrame(rng.normal(size=(50, 3)) + CASES[:, None], study.people.index)
+    values.columns, values.iloc[0, 0] = ["MMSE", "PTEDUCAT", "weight"], np.nan
+    cohort = replace(study.cohort, scores=values[["MMSE"]], columns=values)
+    result = fusion.run(replace(study, cohort=cohort), SimpleNamespace(gram=lambda rows: np.eye(50)))
+    found, values = table(result, "table-1").set_index("score"), values.drop(columns="weight")
+    assert list(found.index) == ["MMSE", "PTEDUCAT"]
+    np.testing.assert_allclose(found["controls_mean"], values[~CASES].mean())
+    peer = ttest_ind(values[CASES], values[~CASES], equal_var=False, nan_policy="omit")
+    np.testing.assert_allclose(found["p"], peer.pvalue)
 
 
 def test_a_held_out_site_tests_every_model(study_of):

@@ -9,8 +9,8 @@ from sklearn.base import clone
 from bidsapp.analyses.core.results import Model, Result, Skipped
 from bidsapp.analyses.core.study import LARGE_STUDY, Analysis, Study
 from bidsapp.analyses.core.voxels import Voxels, scaled_voxels
-from bidsapp.analyses.fusion import report
-from bidsapp.analyses.fusion.random_scores import random_score_tests
+from bidsapp.analyses.fusion.random_scores import random_score_result, random_score_tests
+from bidsapp.analyses.fusion.report import report
 from bidsapp.dataset.people.scores import usable_scores
 from bidsapp.learning.fusion.estimator import Fusion, Integration, Variant
 from bidsapp.learning.fusion.reduction import REDUCTIONS
@@ -36,12 +36,13 @@ def run(study: Study, voxels: Voxels) -> Result | Skipped:
         tune_thresholds=settings.tune_thresholds,
         random_state=settings.random_seed,
     )
-    models = _models(study, estimator, np.hstack([images, scores]), sets)
+    result = report(study, _models(study, estimator, np.hstack([images, scores]), sets))
     draws = settings.random_scores
     if draws is None:
         draws = 0 if len(scores) > LARGE_STUDY else RANDOM_SETS
-    tests = random_score_tests(study, estimator, images, scores.to_numpy(), draws) if draws else {}
-    return report.report(study, models, tests)
+    if draws:
+        result += random_score_result(random_score_tests(study, estimator, images, scores.to_numpy(), draws))
+    return result
 
 
 def table_variants(sets: Sequence[tuple[int, ...]]) -> list[Variant]:
@@ -56,23 +57,18 @@ def table_variants(sets: Sequence[tuple[int, ...]]) -> list[Variant]:
 def _models(
     study: Study, estimator: Fusion, X: np.ndarray, sets: Sequence[tuple[int, ...]]
 ) -> dict[Variant, Model]:
-    """The headline alone, then all others in one pass that shares the reductions."""
+    """All in one pass, which shares the reductions."""
     first, variants = Variant("pca", sets[0], "intermediate"), table_variants(sets)
-    name, title, sources = _described(first, sets)
-    headline = study.evaluate(
-        name,
-        title,
-        clone(estimator).set_params(variants=(first,)),
+    found = study.evaluate_each(
+        "fusion",
+        [_described(variant, sets) for variant in variants],
+        clone(estimator).set_params(variants=tuple(variants)),
         X,
-        sources=sources,
-        headline=True,
         keep=lambda fitted: fitted.chosen(first),
     )
-    others = tuple(variant for variant in variants if variant != first)
-    described = [_described(variant, sets) for variant in others]
-    rest = study.evaluate_each("fusion", described, clone(estimator).set_params(variants=others), X)
-    models = {first: headline, **dict(zip(others, rest, strict=True))}
-    return {variant: models[variant] for variant in variants}
+    models = dict(zip(variants, found, strict=True))
+    models[first] = study.as_headline(models[first], clone(estimator).set_params(variants=(first,)), X)
+    return models
 
 
 def _described(variant: Variant, sets: Sequence[tuple[int, ...]]) -> tuple[str, str, tuple[str, ...]]:

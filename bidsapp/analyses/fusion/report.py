@@ -4,15 +4,15 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from bidsapp.analyses.core import comparison, summary
-from bidsapp.analyses.core.figures import Chart, Histogram, Line, Panel
+from bidsapp.analyses.core.figures import Chart, Panel
 from bidsapp.analyses.core.results import Model, Result, Table
 from bidsapp.analyses.core.study import Study
 from bidsapp.learning.fusion.estimator import Variant
 from bidsapp.learning.fusion.reduction import REDUCTIONS, Reduction
-from bidsapp.learning.validation.metrics import compare, roc_curve
-from bidsapp.learning.validation.out_of_fold import Permutation
+from bidsapp.learning.validation.metrics import compare
 
 Models = Mapping[Variant, Model]
 CHOSEN = {
@@ -22,60 +22,79 @@ CHOSEN = {
     "weight": "Weight of the images' kernel; the scores have the rest.",
     "cost": "The SVM's cost.",
 }
+BY_CLASS = {
+    "score": "One of --scores, or a column of education.",
+    "cases_mean": "Its mean among the cases.",
+    "cases_sd": "Its standard deviation among them.",
+    "controls_mean": "Its mean among the controls.",
+    "controls_sd": "Its standard deviation among them.",
+    "p": "Of Welch's t test, not corrected for the number of scores.",
+}
+APPROACHES = (
+    "Each image is reduced to principal (PCA), partial least squares (PLS) or independent (ICA) components. "
+    "A support vector machine then reads these and the scores as one list (early integration), or weighs the "
+    "two sources (intermediate); or each source has its own, and the surer one decides (late)."
+)
 
 
-def report(study: Study, models: Models, tests: Mapping[Reduction, Permutation]) -> Result:
+def report(study: Study, models: Models) -> Result:
     """`models` are in the order of the table."""
     first, headline = next((variant, model) for variant, model in models.items() if model.headline)
     scores = study.cohort.scores.iloc[study.rows]
     names = {v.scores: ", ".join(scores.columns[list(v.scores)]) for v in models if v.scores}
     chosen = pd.DataFrame(headline.evaluation.learned, columns=[*CHOSEN])
     description = "What the inner folds chose for the headline model, in each outer split."
-    tables = [
-        _rates(models, names),
+    tables = (
         _added(models, names),
+        _rates(models, names),
+        _by_class(study, scores),
         Table("chosen", "Choices of the headline model", description, chosen, CHOSEN),
-    ]
-    figures = [_curves(models, first.scores)]
+    )
     notes = [
         _answer("images", "scores", headline, models[Variant(None, first.scores)]),
         _answer("scores", "images", headline, models[Variant(first.reduction)]),
-        f"In the median over the splits, the headline model kept {chosen['components'].median():.0f} "
-        f"principal components, and gave the images a weight of {chosen['weight'].median():.2f} out of 1.",
-        *(f"Score set {number}: {own}." for number, own in enumerate(names.values(), 1) if number > 1),
+        f"{APPROACHES} The model named in advance is PCA with intermediate integration. It typically kept "
+        f"{chosen['components'].median():.0f} components, and gave the images "
+        f"{chosen['weight'].median():.0%} of the weight.",
+        *(f"Score set {number}: {own}." for number, own in enumerate(names.values(), 1) if len(names) > 1),
     ]
     if gaps := [f"{name} for {count}" for name, count in scores.isna().sum().items() if count]:
         notes.append(
             f"{scores.isna().any(axis=1).sum()} of {len(scores)} people lack a score ({', '.join(gaps)}); "
             "the mean of each fold's training people stood in."
         )
-    if tests:
-        tables.append(_random_table(tests))
-        figures.append(_histograms(tests))
     facts = {
         "score_sets": list(names.values()),
         "kernels": study.settings.fusion_kernels,
         "tune_thresholds": study.settings.tune_thresholds,
-        "random_sets": len(tests["pca"].null) if tests else 0,
+        "random_sets": 0,
     }
-    return Result(
-        tuple(models.values()), tuple(tables), figures=tuple(figures), notes=tuple(notes), facts=facts
-    )
+    figures = (_curves(models, first.scores),)
+    return Result(tuple(models.values()), tables, figures=figures, notes=tuple(notes), facts=facts)
 
 
 def _answer(added: str, base: str, fused: Model, alone: Model) -> str:
-    gain, auc = (compare(fused.evaluation, alone.evaluation)[name] for name in ("balanced_accuracy", "auc"))
-    # A useless source can fall well below 50%, and beating that is no merit.
-    if gain.low > 0 and fused.performance["balanced_accuracy"].low > 0.5:
-        verdict = "Yes"
-    else:
-        verdict = "No" if gain.high < 0 else "These data leave it open"
+    verdict, points = comparison.gain(fused, alone)
     return (
-        f"Do the {added} add to the {base}? {verdict}: against the {base} alone, on the same splits, the "
-        f"headline model's balanced accuracy differs by {100 * gain.value:+.1f} points (95% interval "
-        f"{100 * gain.low:+.1f} to {100 * gain.high:+.1f}), and its AUC by {auc.value:+.3f} "
-        f"({auc.low:+.3f} to {auc.high:+.3f})."
+        f"Do the {added} add to the {base}? {verdict}: {fused.performance['balanced_accuracy'].value:.0%} "
+        f"balanced accuracy with both, against {alone.performance['balanced_accuracy'].value:.0%} with the "
+        f"{base} alone, or {points}."
     )
+
+
+def _by_class(study: Study, scores: pd.DataFrame) -> Table:
+    education = study.cohort.columns.select_dtypes("number").filter(regex="(?i)educ").iloc[study.rows]
+    rows = []
+    for name, column in (scores.to_dict("series") | education.to_dict("series")).items():
+        classes = column[study.labels], column[~study.labels]
+        cases, controls = ((own.mean(), own.std(), own.count()) for own in classes)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            p = stats.ttest_ind_from_stats(*cases, *controls, equal_var=False).pvalue
+        rows.append((name, *cases[:2], *controls[:2], p))
+    case, control = study.contrast.case, study.contrast.control
+    description = f"Cases are {case}, and controls {control}. p is from Welch's t test of each score alone."
+    frame = pd.DataFrame(rows, columns=[*BY_CLASS])
+    return Table("table-1", "How each score differs", description, frame, BY_CLASS, decimals=1)
 
 
 def _approach(variant: Variant) -> str:
@@ -100,7 +119,7 @@ def _rates(models: Models, names: Mapping[tuple[int, ...], str]) -> Table:
         **summary.METRICS,
     }
     description = (
-        f"As Table 2 of Segovia et al. (2014); summary.tsv holds the intervals. {columns['scores']} "
+        f"Every approach, on the same splits; summary.tsv holds the intervals. {columns['scores']} "
         "The best row, picked afterwards, is optimistic."
     )
     return Table("table-2", "Classification rates", description, pd.DataFrame(rows), columns, decimals=2)
@@ -122,59 +141,21 @@ def _added(models: Models, names: Mapping[tuple[int, ...], str]) -> Table:
         **{name: comparison.COLUMNS[name] for name in ("low", "high", "p")},
     }
     description = (
-        "PCA with intermediate integration against each source alone, paired person by person. An interval "
-        "that holds zero does not show that a source adds nothing."
+        "Both sources (PCA, intermediate) less the other one alone, paired person by person. An interval "
+        "that holds zero leaves the question open; it does not show that a source adds nothing."
     )
     frame = pd.DataFrame(rows, columns=[*columns])
     return Table("added-value", "What each source adds", description, frame, columns, decimals=3)
 
 
 def _curves(models: Models, scores: tuple[int, ...]) -> Chart:
-    def line(variant: Variant) -> Line:
-        model = models[variant]
-        label = f"{_approach(variant)}, AUC {model.performance['auc'].value:.2f}"
-        return Line(label, *roc_curve(model.evaluation))
+    def labelled(variant: Variant) -> tuple[str, Model]:
+        return f"{_approach(variant)}, AUC {models[variant].performance['auc'].value:.2f}", models[variant]
 
-    chance, panels = Line("", np.array([0, 1]), np.array([0, 1]), guide=True), []
-    for reduction in REDUCTIONS:
+    def panel(reduction: Reduction) -> Panel:
         shown = [v for v in models if v.reduction in (reduction, None) and v.scores in (scores, ())]
         shown.sort(key=lambda variant: variant.integration != "intermediate")
-        lines = (*map(line, shown), chance)
-        panels.append(Panel(lines, "1 − specificity", "Sensitivity", (0, 1.02), reduction.upper()))
-    caption = "With all the scores. Each case is ranked against the controls of its own splits."
-    return Chart("roc", "Each source alone, and their integrations", caption, (tuple(panels),))
+        return comparison.roc_panel(map(labelled, shown), f"Images reduced by {reduction.upper()}")
 
-
-def _random_table(tests: Mapping[Reduction, Permutation]) -> Table:
-    columns = {
-        "reduction": "How the images are reduced.",
-        "sets": "Number of sets of random scores.",
-        "real": "Balanced accuracy with the real scores.",
-        "random_mean": "Its mean with random scores.",
-        "random_95th_percentile": "What 5% of the random sets exceed.",
-        "p": "Share of all sets, the real one included, that do as well as the real one.",
-    }
-    rows = [
-        (name.upper(), len(test.null), test.observed, test.null.mean(), np.quantile(test.null, 0.95), test.p)
-        for name, test in tests.items()
-    ]
-    description = "Late integration with linear kernels, on the first repeat of the splits."
-    frame = pd.DataFrame(rows, columns=[*columns])
-    return Table("random-scores", "Real against random scores", description, frame, columns, decimals=3)
-
-
-def _histograms(tests: Mapping[Reduction, Permutation]) -> Chart:
-    panels = tuple(
-        Panel(
-            (Histogram("Random scores", test.null, "Real scores", test.observed),),
-            "Balanced accuracy",
-            "Sets",
-            title=f"{name.upper()}, p = {test.p:.2g}",
-        )
-        for name, test in tests.items()
-    )
-    caption = (
-        "Late integration of the images with random scores of the same range. This shows whether the real "
-        "scores are better than noise; what they add to the images is in the paired comparison."
-    )
-    return Chart("random-scores", "The test against random scores", caption, (panels,))
+    caption = "With all the scores. The nearer a curve runs to the top left, the better; dotted is chance."
+    return Chart("roc", "ROC curves, alone and together", caption, (tuple(map(panel, REDUCTIONS)),))

@@ -13,7 +13,6 @@ def template_page(template: StudyTemplate, choice: ScanChoice, path: str) -> str
     """`path` is the template's, within the output folder."""
     first = next(iter(choice.scans.values()))
     contours = {colour: bundled.mask(name) for name, colour in CONTOURS.items()}
-    methods = describe("participant.md", recipe=first.recipe)
     return render(
         "template.html",
         template=template,
@@ -22,5 +21,5 @@ def template_page(template: StudyTemplate, choice: ScanChoice, path: str) -> str
         path=path,
         outlined=CONTOURS,
         picture=mosaic(template.volume.data, contours=contours),
-        methods=(methods + describe("template.md", people=len(choice.scans))).html,
+        methods=describe("template.md", people=len(choice.scans)).html,
     )

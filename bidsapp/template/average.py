@@ -32,9 +32,10 @@ def study_template(scans: Iterable[Volume], kind: str) -> StudyTemplate:
     total, count = np.zeros(space.SHAPE), np.zeros(space.SHAPE, np.int32)
     for scan in scans:
         present = np.isfinite(scan.data)
+        seen = present & brain
         # Against the same voxels of the target, so that a cropped scan weighs as much as a whole one.
-        level = scan.data[present & brain].sum(dtype=np.float64) / typical[present & brain].sum()
-        total += np.where(present, scan.data / level, 0)
+        level = float(scan.data[seen].sum(dtype=np.float64) / typical[seen].sum())
+        np.add(total, scan.data / level, out=total, where=present)
         count += present
     mean = np.where(count > 0, total / np.maximum(count, 1), typical).astype(np.float32)
 

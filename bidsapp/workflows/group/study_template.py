@@ -47,7 +47,7 @@ def run_template(settings: Settings) -> None:
     run(workflow, settings.execution)
     log.info("Averaged %d people; %d left out.", len(choice.scans), len(choice.left_out))
     log.info("Check %s (research use only).", settings.output_dir / TEMPLATE_PAGE)
-    log.info("Then run the participant level again, with --template %s", path)
+    log.info("Then repeat the participant level's command, adding --template %s", path)
 
 
 def write_template(choice: ScanChoice, output_dir: Path) -> None:

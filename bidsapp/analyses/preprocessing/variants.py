@@ -69,8 +69,9 @@ def deformable_variants(cohort: Cohort, folder: Path) -> Variants | None:
 
 
 def _variants(cohort: Cohort, folder: Path, registration: str) -> Variants | None:
-    paths = [cohort.scans[person].normalised.get(registration) for person in cohort.people.index]
-    if cohort.target not in DIRECT or None in paths:
+    images = [cohort.scans[person].normalised for person in cohort.people.index]
+    paths = [own[registration] for own in images if registration in own]
+    if cohort.target not in DIRECT or len(paths) < len(images):
         return None
     writers = {mm: VoxelWriter(folder / f"{registration}-{mm}.f32", cohort.target, mm) for mm in FWHM_MM}
     brain = bundled.mask("brain")

@@ -34,10 +34,7 @@ Mapping = Callable[[np.ndarray], np.ndarray]
 LPS = np.array([-1.0, -1.0, 1.0])
 BRAIN = bundled.mask("brain")
 POINTS = apply_affine(space.AFFINE, np.argwhere(BRAIN)[::211])
-TARGETS = {
-    modality: Volume(bundled.image(f"target-{name}"), space.AFFINE)
-    for modality, name in (("pet", "fdg"), ("spect", "perfusion"))
-}
+TARGETS = {modality: bundled.target(name) for modality, name in (("pet", "fdg"), ("spect", "perfusion"))}
 
 
 def simulate(number: int, modality: str, **pose: float) -> tuple[Volume, Callable[[Mapping], float]]:

@@ -9,8 +9,7 @@ import numpy as np
 from registration import simulate
 
 from bidsapp.imaging.normalise import normalise
-from bidsapp.imaging.volume import Volume
-from bidsapp.template import bundled, space
+from bidsapp.template import bundled
 from bidsapp.template.average import study_template
 
 
@@ -21,7 +20,7 @@ def main() -> None:
     args = parser.parse_args()
     kind, registration = ("fdg", "deformable") if args.modality == "pet" else ("perfusion", "affine")
     cases = [simulate(number, args.modality, warp_rms_mm=3) for number in range(args.scans)]
-    target = Volume(bundled.image(f"target-{kind}"), space.AFFINE)
+    target = bundled.target(kind)
     for name in ("bundled target", "study template"):
         fits = [
             normalise(scan, target, bundled.mask("brain"), registration=registration) for scan, _ in cases

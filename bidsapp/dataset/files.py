@@ -88,18 +88,23 @@ def write_table(path: Path, frame: pd.DataFrame, sidecar: Mapping[str, Any]) -> 
     )
 
 
-def write_image(path: Path, volume: Volume, sidecar: Mapping[str, Any], *, intent: str = "none") -> None:
-    """Write a `.nii.gz` under a fresh header, and its sidecar. All but masks and bytes become float32."""
+def as_nifti(volume: Volume, intent: str = "none") -> nib.Nifti1Image:
+    """A volume under a fresh header. All but masks and bytes become float32."""
     data = np.asarray(volume.data, np.uint8 if volume.data.dtype in (bool, np.uint8) else np.float32)
     image = nib.Nifti1Image(data, volume.affine)
     image.set_sform(volume.affine, "aligned")
     image.set_qform(volume.affine, "aligned")
     image.header.set_xyzt_units("mm")
     image.header.set_intent(intent)
+    return image
+
+
+def write_image(path: Path, volume: Volume, sidecar: Mapping[str, Any], *, intent: str = "none") -> None:
+    """Write a `.nii.gz`, and its sidecar."""
     # Noisy floats hold few repeats. Looking only for runs packs them as well, in a third of the time.
     packer = zlib.compressobj(level=1, wbits=16 + zlib.MAX_WBITS, memLevel=9, strategy=zlib.Z_RLE)
     write_json(sidecar_of(path), sidecar)
-    write_bytes(path, packer.compress(image.to_bytes()) + packer.flush())
+    write_bytes(path, packer.compress(as_nifti(volume, intent).to_bytes()) + packer.flush())
 
 
 def read_volume(path: Path) -> Volume:

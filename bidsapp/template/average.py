@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from nibabel.affines import apply_affine
 
 from bidsapp.imaging.normalise import normalise
+from bidsapp.imaging.transform import mean_distance_mm
 from bidsapp.imaging.volume import Volume
 from bidsapp.template import bundled, space
 
@@ -27,7 +27,7 @@ def study_template(scans: Iterable[Volume], kind: str) -> StudyTemplate:
 
     Whatever error the scans' registrations share is in their mean, and a second pass would add its own to it.
     """
-    target, brain = Volume(bundled.image(f"target-{kind}"), space.AFFINE), bundled.mask("brain")
+    target, brain = bundled.target(kind), bundled.mask("brain")
     typical = target.data / target.data[brain].mean()
     total, count = np.zeros(space.SHAPE), np.zeros(space.SHAPE, np.int32)
     for scan in scans:
@@ -41,9 +41,8 @@ def study_template(scans: Iterable[Volume], kind: str) -> StudyTemplate:
 
     fit = normalise(Volume(mean, space.AFFINE), target, brain, registration="affine")
     moved = fit.images["affine"].data
-    points = apply_affine(space.AFFINE, np.argwhere(brain))
     return StudyTemplate(
         Volume(np.where(np.isnan(moved), mean, moved), space.AFFINE),
-        float(np.linalg.norm(apply_affine(fit.found, points) - points, axis=1).mean()),
+        mean_distance_mm(fit.found @ space.AFFINE, space.AFFINE, np.argwhere(brain).T),
         float((count[brain] == 0).mean()),
     )

@@ -30,6 +30,12 @@ def image(name: str) -> np.ndarray:
 
 
 @cache
+def target(kind: str) -> Volume:
+    """The healthy `fdg` or `perfusion` scan that others are registered to."""
+    return Volume(image(f"target-{kind}"), space.AFFINE)
+
+
+@cache
 def mask(name: str) -> np.ndarray:
     """A reference region, or the Alzheimer `signature` region, as read-only booleans."""
     data = np.ascontiguousarray(nib.Nifti1Image.from_filename(path(f"mask-{name}")).dataobj) > 0

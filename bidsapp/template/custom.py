@@ -14,9 +14,7 @@ def as_target(volume: Volume) -> np.ndarray:
     data = _regrid(np.nan_to_num(volume.data), volume.affine, order=1)
     if np.ptp(data[bundled.mask("brain")]) == 0:
         raise NeurodxError(f"It is empty or flat where the brain should be. {_ELSEWHERE}")
-    likeness = np.corrcoef(data[::2, ::2, ::2].ravel(), bundled.image("target-fdg")[::2, ::2, ::2].ravel())[
-        0, 1
-    ]
+    likeness = np.corrcoef([own[::2, ::2, ::2].ravel() for own in (data, bundled.target("fdg").data)])[0, 1]
     if not likeness > 0.6:
         raise NeurodxError(f"It shows no brain where the template has one (r = {likeness:.2f}). {_ELSEWHERE}")
     return data

@@ -7,7 +7,7 @@ import numpy as np
 from bidsapp.dataset.tracers import DIRECT
 from bidsapp.imaging.smooth import smooth
 from bidsapp.imaging.volume import Volume
-from bidsapp.template import blend, bundled, space
+from bidsapp.template import blend, bundled
 
 
 def brain_values(scan: Volume, target: str, fwhm_mm: float) -> tuple[np.ndarray, np.ndarray]:
@@ -22,8 +22,5 @@ def brain_values(scan: Volume, target: str, fwhm_mm: float) -> tuple[np.ndarray,
 
 @cache
 def _parts(target: str, fwhm_mm: float) -> np.ndarray:
-    if target in DIRECT:
-        parts = smooth(Volume(bundled.image(f"target-{target}"), space.AFFINE), fwhm_mm).data[None]
-    else:
-        parts = blend.tissues(fwhm_mm)
+    parts = smooth(bundled.target(target), fwhm_mm).data[None] if target in DIRECT else blend.tissues(fwhm_mm)
     return parts[:, bundled.mask("brain")].astype(np.float64)

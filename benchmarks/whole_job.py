@@ -1,9 +1,10 @@
-"""Both levels as whole commands on a simulated cohort: time and memory, beside a script around ANTs SyN.
+"""The tables of docs/speed.md: whole commands on simulated scans, beside a script around ANTs SyN.
 
-    python benchmarks/whole_job.py DIR [--people 200] [--modality pet] [--group-only]
+    pip install ".[benchmark]"
+    python benchmarks/whole_job.py DIR [participant] [kinds] [group]
 
-DIR keeps the cohort and its derivatives for later runs. The peer needs ANTsPy. Memory is the peak sum of the
-proportional set sizes of a command's processes, which needs Linux.
+It takes half an hour on two cores, and 15 GB in DIR, which keeps the cohorts for later runs. Memory is the peak
+sum of the proportional set sizes of a command's processes, which needs Linux.
 """
 
 import argparse
@@ -13,13 +14,17 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
-from importlib.util import find_spec
+from dataclasses import dataclass
 from pathlib import Path
+
+from scan_kinds import COPIES, write_kinds
 
 from bidsapp.simulate import write_cohort
 from bidsapp.template import bundled
 
-SHARES = {"CN": 0.38, "sMCI": 0.14, "pMCI": 0.14, "AD": 0.34}
+COUNTS = {"CN": 190, "sMCI": 70, "pMCI": 70, "AD": 170}
+ANALYSES = ("ensemble", "pca-fda", "preprocessing", "radiomics", "fusion", "template", "mri-texture")
+SCORES = ("--scores", "MMSE", "ADAS", "RAVLT")
 PEER = """
 import sys, ants, numpy as np
 target, brain = ants.image_read(sys.argv[1]), ants.image_read(sys.argv[2]).numpy() > 0
@@ -31,6 +36,16 @@ for path in sys.argv[4:]:
 """
 
 
+@dataclass(frozen=True)
+class Cost:
+    clock_s: float
+    cpu_s: float
+    memory_mb: float
+
+    def __str__(self) -> str:
+        return f"{self.clock_s:.3g} s | {self.cpu_s:.3g} s | {self.memory_mb / 1000:.1f} GB"
+
+
 def memory_mb(pid: int) -> float:
     with suppress(OSError, IndexError):
         own = Path(f"/proc/{pid}/smaps_rollup").read_text().split("Pss:")[1].split()[0]
@@ -39,69 +54,99 @@ def memory_mb(pid: int) -> float:
     return 0
 
 
-def measure(title: str, *arguments: object) -> tuple[float, float]:
-    """Run Python with these arguments. Prints and returns the seconds by the clock and of CPU."""
+def measure(*arguments: object) -> Cost:
+    """Run Python with these arguments."""
+    os.sync()  # The last command's writes are not this one's cost.
     began, used, peak = time.perf_counter(), sum(os.times()[2:4]), 0.0
+    command = [sys.executable, *map(str, arguments)]
     one_thread = os.environ | {"ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS": "1"}
     with subprocess.Popen(
-        [sys.executable, *map(str, arguments)],
-        env=one_thread,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    ) as process:
-        while process.returncode is None:
-            peak = max(peak, memory_mb(process.pid))
+        command, env=one_thread, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as job:
+        while job.returncode is None:
+            peak = max(peak, memory_mb(job.pid))
             with suppress(subprocess.TimeoutExpired):
-                process.wait(0.25)
-    if process.returncode:
-        sys.exit(f"{title} ended with the status {process.returncode}.")
-    clock, cpu = time.perf_counter() - began, sum(os.times()[2:4]) - used
-    print(f"{title:52} {clock:8.2f} s {cpu:8.2f} CPU-s {peak:6.0f} MB", flush=True)
-    return clock, cpu
+                job.wait(0.5)
+    if job.returncode:
+        sys.exit(f"The status was {job.returncode} for: {' '.join(command)}")
+    return Cost(time.perf_counter() - began, sum(os.times()[2:4]) - used, peak)
 
 
-def participant_level(folder: Path, ids: list[str]) -> None:
-    def fresh(title: str, people: list[str], nprocs: int) -> tuple[float, float]:
-        shutil.rmtree(folder / "timed", ignore_errors=True)
-        options = ["--session-label", "M00", "--nprocs", nprocs, "--participant-label", *people]
-        return measure(title, "-m", "bidsapp", folder / "bids", folder / "timed", "participant", *options)
+def neurodx(bids_dir: Path, out: Path, level: str, people: list[str], nprocs: int, *options: object) -> Cost:
+    options = ("--nprocs", nprocs, "--participant-label", *people, *options)
+    return measure("-m", "bidsapp", bids_dir, out, level, *options)
 
-    measure("--help", "-m", "bidsapp", "--help")
-    fresh("One participant, first run", ids[:1], 1)
-    fresh("One participant", ids[1:2], 1)
-    some = ids[:40]
-    (one_s, cpu_s), (two_s, _) = (fresh(f"{len(some)} scans, --nprocs {n}", some, n) for n in (1, 2))
-    print(
-        f"A scan takes {cpu_s / len(some):.2f} CPU-s; 2 cores give {one_s / two_s:.2f} times the throughput."
-    )
-    if find_spec("ants"):
-        scans = sorted(folder.glob("bids/*/ses-M00/pet/*.nii.gz"))[:3]
-        images = bundled.path("target-fdg"), bundled.path("mask-brain"), folder / "timed/peer.nii.gz"
-        peer_s = measure("3 scans by SyN, smoothing and scaling", "-c", PEER, *images, *scans)[1] / 3
-        print(f"The peer takes {peer_s:.1f} CPU-s a scan: {peer_s / cpu_s * len(some):.0f} times as long.")
+
+def afresh(bids_dir: Path, people: list[str], nprocs: int, *options: object) -> Cost:
+    shutil.rmtree(out := bids_dir.with_name("timed"), ignore_errors=True)
+    return neurodx(bids_dir, out, "participant", people, nprocs, *options)
+
+
+def peer_s(scans: list[Path], kind: str, folder: Path) -> float:
+    """CPU seconds a scan, without the script's imports."""
+    script = ["-c", PEER, bundled.path(f"target-{kind}"), bundled.path("mask-brain"), folder / "peer.nii.gz"]
+    return (measure(*script, *scans).cpu_s - measure(*script).cpu_s) / len(scans)
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def cohort(folder: Path, modality: str | None, mri: tuple[str, ...] = ()) -> list[str]:
+    people = write_cohort(folder / "bids", counts=COUNTS, modality=modality, mri=mri, seed=8, nprocs=2)
+    return [person.id for person in people]
+
+
+def participant(folder: Path) -> None:
+    ids, bids_dir, first = cohort(folder, "pet"), folder / "bids", ("--session-label", "M00")
+    afresh(bids_dir, ids[:1], 1, *first)  # compiles the kernels
+    row("Task", "Clock", "CPU", "Memory")
+    row("`--help`", measure("-m", "bidsapp", "--help"))
+    row("One participant", afresh(bids_dir, ids[1:2], 1, *first))
+    row("200 scans, one process", one := afresh(bids_dir, ids[:200], 1, *first))
+    row("200 scans, two processes", two := afresh(bids_dir, ids[:200], 2, *first))
+    row("The same, all finished", neurodx(bids_dir, folder / "timed", "participant", ids[:200], 2, *first))
+    row("Their group level", neurodx(bids_dir, folder / "timed", "group", ids[:200], 2, *SCORES))
+    theirs = peer_s(sorted(bids_dir.glob("*/ses-M00/pet/*.nii.gz"))[:3], "fdg", folder)
+    print(f"Two cores give {one.clock_s / two.clock_s:.2f} times the throughput of one.")
+    print(f"A scan: {one.cpu_s / 200:.2f} CPU-s. SyN: {theirs:.1f}, or {theirs / one.cpu_s * 200:.0f} times.")
+
+
+def kinds(folder: Path) -> None:
+    row("Scan", "Alone: clock", "CPU", "Memory", "Each further, CPU", "SyN script", "Times ours")
+    ids, targets = list(map(str, range(COPIES))), {"spect": "perfusion", "fine": "fdg"}
+    for title, bids_dir, options in write_kinds(folder / "kinds"):
+        afresh(bids_dir, ids[:1], 1, *options)
+        alone, many = (afresh(bids_dir, people, 1, *options) for people in (ids[:1], ids))
+        further_s, beside = (many.cpu_s - alone.cpu_s) / (COPIES - 1), ["", ""]
+        if kind := targets.get(bids_dir.name):
+            theirs = peer_s(list(bids_dir.glob("sub-0/pet/*.nii.gz")), kind, folder)
+            beside = [f"{theirs:.3g} s", f"{theirs / further_s:.0f}"]
+        row(title, alone, f"{further_s:.2f} s", *beside)
+
+
+def group(folder: Path) -> None:
+    ids = cohort(folder, "pet")
+    cohort(folder / "mri", None, ("T1w",))
+    for own in (folder, folder / "mri"):
+        neurodx(own / "bids", own / "out", "participant", ids, 2, "--session-label", "M00")
+    row("Analysis", "50 people: clock", "CPU", "Memory", "500 people: clock", "CPU", "Memory")
+    for name in (*ANALYSES, None):
+        own = folder / "mri" if name == "mri-texture" else folder
+        options = [*SCORES, *(["--analysis", name] if name else [])]
+        costs = [neurodx(own / "bids", own / "out", "group", ids[:n], 2, *options) for n in (50, 500)]
+        row(f"`{name}`" if name else "The default, without MRI", *costs)
 
 
 def main() -> None:
+    parts = {part.__name__: part for part in (participant, kinds, group)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", metavar="DIR", type=Path)
-    parser.add_argument("--people", type=int, default=200)
-    parser.add_argument("--modality", choices=("pet", "spect"), default="pet")
-    parser.add_argument("--group-only", action="store_true")
+    parser.add_argument("parts", nargs="*", help=f"Of {', '.join(parts)}. Default: all.")
     args = parser.parse_args()
-    counts = {group: round(share * args.people) for group, share in SHARES.items()}
-    people = write_cohort(args.folder / "bids", counts=counts, modality=args.modality, seed=8, nprocs=2)
-    command = ["-m", "bidsapp", args.folder / "bids", args.folder / "out"]
-    options = ["--session-label", "M00", "--nprocs", 2]
-    if not args.group_only:
-        participant_level(args.folder, [person.id for person in people])
-    if not args.group_only or not (args.folder / "out").exists():
-        shutil.rmtree(args.folder / "out", ignore_errors=True)
-        for title in (f"{len(people)} scans, --nprocs 2", "The same again, all finished"):
-            measure(title, *command, "participant", *options)
-    scores = ["--scores", "MMSE", "ADAS", "RAVLT"]
-    measure(
-        f"Group level, {len(people)} people with scores, 2 contrasts", *command, "group", *options, *scores
-    )
+    for name in args.parts or parts:
+        parts[name](args.folder)
+        print()
 
 
 if __name__ == "__main__":

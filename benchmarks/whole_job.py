@@ -3,8 +3,8 @@
     pip install ".[benchmark]"
     python benchmarks/whole_job.py DIR [participant] [kinds] [group]
 
-It takes half an hour on two cores, and 15 GB in DIR, which keeps the cohorts for later runs. Memory is the peak
-sum of the proportional set sizes of a command's processes, which needs Linux.
+It takes half an hour on two cores, and 15 GB in DIR, which keeps the cohorts for later runs. Memory is the
+peak sum of the proportional set sizes of a command's processes, which needs Linux.
 """
 
 import argparse
@@ -59,10 +59,8 @@ def measure(*arguments: object) -> Cost:
     os.sync()  # The last command's writes are not this one's cost.
     began, used, peak = time.perf_counter(), sum(os.times()[2:4]), 0.0
     command = [sys.executable, *map(str, arguments)]
-    one_thread = os.environ | {"ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS": "1"}
-    with subprocess.Popen(
-        command, env=one_thread, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    ) as job:
+    env = os.environ | {"ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS": "1"}
+    with subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as job:
         while job.returncode is None:
             peak = max(peak, memory_mb(job.pid))
             with suppress(subprocess.TimeoutExpired):

@@ -7,6 +7,7 @@ import nibabel as nib
 import numpy as np
 
 from bidsapp.errors import ScanError
+from bidsapp.imaging.transform import grids_apart_mm
 from bidsapp.imaging.volume import Volume
 
 MAX_VOXELS = 10**9
@@ -89,9 +90,7 @@ def _choose_affine(header: nib.Nifti1Header, shape: tuple[int, ...]) -> tuple[np
             "Its qform and sform are mirror images, so left and right cannot be known. "
             "Set the code of the wrong one to 0, or convert it again from DICOM."
         )
-    corners = np.indices((2, 2, 2)).reshape(3, -1).T * shape
-    apart = np.linalg.norm(nib.affines.apply_affine(sform - qform, corners), axis=1).max()
-    agree = apart < 0.1 * nib.affines.voxel_sizes(sform).min()
+    agree = grids_apart_mm(sform, qform, shape) < 0.1 * nib.affines.voxel_sizes(sform).min()
     return affine, [] if agree else ["The qform and the sform disagree. The sform was used, as nibabel does."]
 
 

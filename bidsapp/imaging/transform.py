@@ -25,6 +25,12 @@ def mean_distance_mm(first: np.ndarray, second: np.ndarray, points: np.ndarray) 
     return float(np.linalg.norm(change[:, :3] @ points + change[:, 3:], axis=0).mean())
 
 
+def grids_apart_mm(first: np.ndarray, second: np.ndarray, shape: Sequence[int]) -> float:
+    """The farthest that two affines of an image of this shape put the same voxel apart."""
+    corners = np.indices((2, 2, 2)).reshape(3, -1).T * shape
+    return float(np.linalg.norm(apply_affine(first - second, corners), axis=1).max())
+
+
 @dataclass(frozen=True, eq=False)
 class GaussianWarp:
     """A displacement field: a sum of Gaussian radial basis functions whose centres form a regular grid.

@@ -11,6 +11,7 @@ import numpy as np
 from nibabel.spatialimages import SpatialImage
 
 from bidsapp.errors import ExitCode, NeurodxError
+from bidsapp.imaging.transform import grids_apart_mm
 from bidsapp.imaging.volume import Volume
 from bidsapp.radiomics import ibsi, mazda, vallieres
 from bidsapp.radiomics.regions import split
@@ -133,8 +134,7 @@ def _check_grids(scan: Volume, labels: Volume) -> None:
         raise NeurodxError(
             f"The grids differ: the image is {scan.data.shape}, the labels {labels.data.shape}. {advice}"
         )
-    corners = np.indices((2, 2, 2)).reshape(3, -1).T * scan.data.shape
-    apart = np.linalg.norm(nib.affines.apply_affine(scan.affine - labels.affine, corners), axis=1).max()
+    apart = grids_apart_mm(scan.affine, labels.affine, scan.data.shape)
     if not apart <= 0.05 * scan.voxel_mm.min():
         raise NeurodxError(
             f"The grids differ: the affines put the image and the labels up to {apart:.3g} mm apart. {advice}"

@@ -8,6 +8,7 @@ from nibabel.affines import apply_affine
 from bidsapp.errors import ScanError
 from bidsapp.imaging.mri.hippocampus import Hippocampus
 from bidsapp.imaging.smooth import gaussian
+from bidsapp.imaging.transform import grids_apart_mm
 from bidsapp.imaging.volume import Volume
 
 PLANES = ("sagittal", "coronal", "axial")
@@ -56,8 +57,7 @@ def place_square(scan: Volume, voxels: np.ndarray) -> Square:
 
 def from_masks(labels: Volume, scan: Volume, ours: dict[str, Hippocampus]) -> dict[str, Hippocampus]:
     """The user's hippocampi: the labels 1 and 2, FreeSurfer's 17 and 53, or one value for both."""
-    corners = np.indices((2, 2, 2)).reshape(3, -1).T * scan.data.shape
-    apart_mm = np.linalg.norm(apply_affine(labels.affine - scan.affine, corners), axis=1).max()
+    apart_mm = grids_apart_mm(labels.affine, scan.affine, scan.data.shape)
     if labels.data.shape != scan.data.shape or apart_mm > 0.1 * scan.voxel_mm.min():
         raise ScanError("It is not on the scan's grid. Resample it to the scan, by nearest neighbour.")
     voxels = np.argwhere(labels.data > 0)

@@ -1,46 +1,37 @@
-"""The participant level: a chain of steps for each unfinished scan, and a page for each participant."""
+"""The participant level: find what is to be done, run it, and tell the user how each scan fared."""
 
 import logging
-from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections import Counter
 from dataclasses import replace
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from nipype import Merge, Node, Workflow
-
 from bidsapp.dataset.companions import attach_companions
-from bidsapp.dataset.files import write_text
-from bidsapp.dataset.outputs.derivatives import ScanFiles, page_of, scans_of
-from bidsapp.dataset.outputs.description import check_folders, describe_output, tidy
+from bidsapp.dataset.outputs.derivatives import page_of
+from bidsapp.dataset.outputs.description import describe_output, tidy
 from bidsapp.dataset.outputs.outdated import withdraw_outdated
 from bidsapp.dataset.outputs.processed import find_processed, read_record
 from bidsapp.dataset.outputs.provenance import recipe_for
 from bidsapp.dataset.outputs.region_copies import keep_copies
 from bidsapp.dataset.outputs.run_records import save_participant_run
 from bidsapp.dataset.outputs.scan_outputs import ScanOutputs
-from bidsapp.dataset.raw.regions import Regions, resolve_regions
+from bidsapp.dataset.raw.regions import resolve_regions
 from bidsapp.dataset.raw.scans import Inventory, find_scans
 from bidsapp.dataset.tracers import CONTRASTS
 from bidsapp.errors import ExitCode, NeurodxError, listed
 from bidsapp.model.processing import settings_of
-from bidsapp.reports.participant import methods_for, participant_page
+from bidsapp.reports.participant import methods_for
 from bidsapp.settings import Settings
-from bidsapp.workflows.engine.runner import Failure, run, step
+from bidsapp.workflows.engine.runner import Failure, run
 from bidsapp.workflows.participant.citation import cite
-from bidsapp.workflows.participant.mri import process_mri
+from bidsapp.workflows.participant.graph import build_workflow, node_name
 from bidsapp.workflows.participant.prediction import (
-    Application,
-    Outcome,
     announce,
     narrow_scans,
     open_model,
     plan_predictions,
-    predict_scans,
     withdraw_predictions,
 )
-from bidsapp.workflows.participant.scan import measure_scan, normalise_scan, record_scan
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +39,6 @@ log = logging.getLogger(__name__)
 def run_participant(settings: Settings) -> ExitCode:
     """Process the selected scans. The status is not OK if one of them could not be processed at all."""
     bids_dir, output_dir = settings.bids_dir.resolve(), settings.output_dir.resolve()
-    check_folders(bids_dir, output_dir, settings.execution.work_dir)
     if settings.execution.reports_only:
         return _redraw_pages(output_dir, settings)
     application = open_model(settings)
@@ -88,7 +78,7 @@ def run_participant(settings: Settings) -> ExitCode:
     tidy(output_dir, {scan.participant for scan in inventory.scans})
     status = _conclude(everything, results, output_dir)
     if application:
-        paged = (results[_node_name("page", participant)] for participant in sorted(plans))
+        paged = (results[node_name("page", participant)] for participant in sorted(plans))
         outcomes = [outcome for own in paged if not isinstance(own, Failure) for outcome in own]
         return max(status, announce(outcomes, application.model))
     if only_mri and any(scan.tracer.modality not in CONTRASTS for scan, _ in inventory.skipped):
@@ -105,89 +95,6 @@ def _nothing_selected(inventory: Inventory, bids_dir: Path) -> NeurodxError:
     )
     hint = f" It leaves out {others}." if others else ""
     return NeurodxError(f"No usable scan of {bids_dir} matches the selection.{hint}", status)
-
-
-def build_workflow(
-    pending: list[ScanOutputs],
-    regions: Mapping[str, Regions],
-    output_dir: Path,
-    pages: set[str],
-    plans: Mapping[str, Application],
-) -> Workflow:
-    """The graph for some scans, their participants' pages, and further `pages`. `regions` are by target."""
-    edges, records = [], defaultdict(list)
-    for outputs in pending:
-        chain = _chain(outputs, regions[outputs.scan.tracer.target])
-        edges += [(first, second, [("result", "findings")]) for first, second in pairwise(chain)]
-        records[outputs.scan.participant].append(chain[-1])
-    alone = []
-    for participant in sorted({*pages, *records, *plans}):
-        page = step(
-            _node_name("page", participant),
-            write_page,
-            takes_failures=True,
-            output_dir=output_dir,
-            participant=participant,
-            plan=plans.get(participant),
-        )
-        if before := records[participant]:
-            gather = Node(Merge(len(before)), name=_node_name("gather", participant))
-            edges += [(node, gather, [("result", f"in{number}")]) for number, node in enumerate(before, 1)]
-            edges.append((gather, page, [("out", "after")]))
-        else:
-            alone.append(page)
-    workflow = Workflow("participant")
-    workflow.add_nodes(alone)
-    workflow.connect(edges)
-    return workflow
-
-
-def _chain(outputs: ScanOutputs, regions: Regions) -> list[Node]:
-    name = outputs.scan.name
-    record = step(_node_name("record", name), record_scan, takes_failures=True, outputs=outputs)
-    if outputs.scan.tracer.modality in CONTRASTS:  # One step, since the native voxels are never written.
-        return [step(_node_name("mri", name), process_mri, outputs=outputs), record]
-    return [
-        step(_node_name("normalise", name), normalise_scan, outputs=outputs, regions=regions),
-        step(_node_name("measure", name), measure_scan, outputs=outputs, regions=regions),
-        record,
-    ]
-
-
-def write_page(
-    output_dir: Path, participant: str, plan: Application | None = None, after: Any = None
-) -> list[Outcome]:
-    """Apply any model, then report on all of a person's scans. If another job changes one, start again."""
-    outcomes = predict_scans(plan, output_dir) if plan else []
-    refusals = [f"{outcome.name}: {outcome.text}" for outcome in outcomes if outcome.kind != "predicted"]
-    drawn = None
-    while drawn != (present := _records(output_dir, participant)):
-        drawn = present
-        try:
-            if present or refusals:
-                write_text(page_of(output_dir, participant), participant_page(participant, present, refusals))
-            else:
-                page_of(output_dir, participant).unlink(missing_ok=True)
-        except (NeurodxError, OSError):
-            if present == _records(output_dir, participant):
-                raise
-    return outcomes
-
-
-def _records(output_dir: Path, participant: str) -> dict[ScanFiles, dict[str, Any]]:
-    records = {}
-    for files in scans_of(output_dir, participant):
-        try:
-            records[files] = read_record(files)
-        except NeurodxError:
-            if files.qc.exists():
-                raise
-    return records
-
-
-def _node_name(kind: str, name: str) -> str:
-    """nipype allows no plus sign, and a label has no two hyphens in a row."""
-    return f"{kind}_{name.replace('+', '--')}"
 
 
 def _redraw_pages(output_dir: Path, settings: Settings) -> ExitCode:
@@ -228,7 +135,7 @@ def _conclude(everything: list[ScanOutputs], results: dict[str, Any], output_dir
         log.error("A page could not be written. %s", failure.error)
     for outputs in everything:
         name = outputs.scan.name
-        result = results.get(_node_name("record", name)) or read_record(outputs.files)
+        result = results.get(node_name("record", name)) or read_record(outputs.files)
         if isinstance(result, Failure):
             failures.append(result)
             log.error("%s: %s", outputs.scan.source, result.error)

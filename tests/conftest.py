@@ -1,4 +1,3 @@
-import json
 import os
 import shutil
 import subprocess
@@ -44,17 +43,17 @@ def write_mri():
     import numpy as np
 
     from bidsapp.dataset.outputs.derivatives import files_of
-    from bidsapp.dataset.outputs.processed import FORMAT_VERSION
+    from bidsapp.dataset.outputs.processed import write_record
     from bidsapp.radiomics import mazda
 
     def write(output, name, volume=3.0, texture=None, status="pass", reasons=(), **acquisition):
         files, kind = files_of(output, name), name[-3:]
         files.folder.mkdir(parents=True, exist_ok=True)
         usual = {"plane": "coronal", "pixel_mm": [1, 1], "slice_mm": 1, "scanner": "unknown"}
-        record = {"format": FORMAT_VERSION, "modality": kind, "tracer": "none", "target": kind}
+        record = {"modality": kind, "tracer": "none", "target": kind}
         record |= {"recipe": {"target": kind, "version": "1", "hippocampus-masks": "automatic"}}
         record |= {"status": status, "reasons": reasons, "acquisition": usual | acquisition}
-        files.qc.write_text(json.dumps(record))
+        write_record(files, record)
         lines = ["region\tfeature_set\tfeature\tvalue"]
         for side, values in zip(
             "LR", np.ones((2, len(mazda.NAMES))) if texture is None else texture, strict=True

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
+from bidsapp.dataset.files import is_there
 from bidsapp.dataset.outputs.derivatives import AnatFiles
 from bidsapp.dataset.outputs.provenance import is_guided
 from bidsapp.dataset.people.phenotypes import Phenotypes, read_phenotypes
@@ -107,7 +108,7 @@ def _with_mask(scan: RawScan, folder: Path) -> RawScan:
     """A mask is named as ours are. Ours never stands in: a classifier could learn who drew it."""
     nested = AnatFiles(folder, scan.name).labels
     places = [path for gz in (nested, folder / nested.name) for path in (gz, gz.with_suffix(""))]
-    found = [path for path in places if path.exists() or path.is_symlink()]
+    found = [path for path in places if is_there(path)]
     if len(found) == 1:
         return replace(scan, mask=found[0])
     return replace(scan, fault=f"--hippocampus-masks must hold one {nested.name}, and holds {len(found)}.")

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import csv
 import errno
 import hashlib
+import io
 import json
 import math
 import re
@@ -23,6 +25,7 @@ from bidsapp.imaging.volume import Volume
 if TYPE_CHECKING:
     import pandas as pd
 
+_SEAL = "sha256"
 _ATTEMPTS = 20
 _SWEPT = (errno.ENOENT, errno.ESTALE)
 """What a writer meets whose file another job has swept away: on a local disk, and over NFS."""
@@ -83,9 +86,19 @@ def write_json(path: Path, content: Any) -> None:
 def write_table(path: Path, frame: pd.DataFrame, sidecar: Mapping[str, Any]) -> None:
     """Write a BIDS table, without the frame's index, and its sidecar."""
     write_json(sidecar_of(path), sidecar)
-    write_text(
-        path, frame.to_csv(sep="\t", index=False, na_rep="n/a", float_format="%.7g", lineterminator="\n")
-    )
+    write_text(path, tsv_text(frame))
+
+
+def tsv_text(frame: pd.DataFrame, digits: int = 7) -> str:
+    """A frame as BIDS spells it."""
+    return frame.to_csv(sep="\t", index=False, na_rep="n/a", float_format=f"%.{digits}g", lineterminator="\n")
+
+
+def tsv_line(cells: Iterable[object]) -> str:
+    """One row, quoted where it must be, without its end."""
+    line = io.StringIO()
+    csv.writer(line, delimiter="\t", lineterminator="\n").writerow(cells)
+    return line.getvalue()[:-1]
 
 
 def as_nifti(volume: Volume, intent: str = "none") -> nib.Nifti1Image:
@@ -127,6 +140,34 @@ def read_json(path: Path) -> dict[str, Any]:
     if not isinstance(content, dict):
         raise NeurodxError(f"{path.name} must hold a JSON object, in braces.")
     return content
+
+
+def sealed(content: Mapping[str, Any]) -> dict[str, Any]:
+    """With a digest, for a JSON file of ours that is read back: its readers then need to check no field."""
+    rest = {key: value for key, value in content.items() if key != _SEAL}
+    return rest | {_SEAL: digest(rest)}
+
+
+def is_whole(content: Mapping[str, Any]) -> bool:
+    """Whether this is still what `sealed` gave.
+
+    >>> is_whole(sealed({"fwhm": 8})), is_whole(sealed({"fwhm": 8}) | {"fwhm": 9})
+    (True, False)
+    """
+    return content.get(_SEAL) in (None, sealed(content)[_SEAL])
+
+
+def read_sealed(path: Path, remedy: str) -> dict[str, Any]:
+    """Read what was written `sealed`. The `remedy` ends the error."""
+    content = read_json(path)
+    if not is_whole(content):
+        raise NeurodxError(f"{path} has changed since it was written. {remedy}")
+    return content
+
+
+def digest(content: Any) -> str:
+    """The SHA-256 of a value as a reader of its JSON sees it, whatever the order of its keys."""
+    return hashlib.sha256(json.dumps(_plain(content), sort_keys=True).encode()).hexdigest()
 
 
 def is_there(path: Path) -> bool:

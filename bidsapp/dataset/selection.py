@@ -34,11 +34,14 @@ def entities_of(name: str) -> dict[str, str]:
     return dict(part.split("-", 1) for part in name.split("_") if "-" in part)
 
 
+def named_participants(selection: Selection) -> set[str]:
+    """The ids that a selection asks for. It takes everyone if there are none."""
+    return {f"sub-{label.removeprefix('sub-')}" for label in selection.participant_label}
+
+
 def participant_folders(root: Path, selection: Selection) -> list[str]:
     """The `sub-` folders of a data set that a selection takes."""
-    if not selection.participant_label:
-        return sorted(path.name for path in root.glob("sub-*") if path.is_dir())
-    asked = {f"sub-{label.removeprefix('sub-')}" for label in selection.participant_label}
+    asked = named_participants(selection) or {path.name for path in root.glob("sub-*")}
     return sorted(name for name in asked if Path(name).name == name and (root / name).is_dir())
 
 

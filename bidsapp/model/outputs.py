@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from bidsapp.dataset.files import inert, write_image, write_table
+from bidsapp.dataset.files import inert, read_sealed, sealed, sidecar_of, write_image, write_table
 from bidsapp.dataset.outputs.derivatives import ScanFiles
 from bidsapp.dataset.outputs.scan_outputs import RESOLUTION
 from bidsapp.model.normal import Deviations
@@ -30,7 +30,7 @@ def write_prediction(
     table = pd.DataFrame(_rows(model, prediction, prevalence), columns=list(_COLUMNS))
     sidecar = {name: {"Description": text} for name, text in _COLUMNS.items()} | fields
     sidecar |= {"Use": "Research use only.", "Prevalence": prevalence, "Prediction": asdict(prediction)}
-    write_table(files.prediction, table, sidecar | {"Model": _summary(model)})
+    write_table(files.prediction, table, sealed(sidecar | {"Model": _summary(model)}))
     return float(table["probability"][0])
 
 
@@ -65,7 +65,13 @@ def write_deviations(
         "Regions": {name: asdict(own) for name, own in deviations.regions.items()},
         "Asymmetries": {name: asdict(own) for name, own in deviations.asymmetries.items()},
     }
-    write_image(files.image("zscore"), deviations.z, sidecar | origin)
+    write_image(files.image("zscore"), deviations.z, sealed(sidecar | origin))
+
+
+def read_sidecars(files: ScanFiles) -> list[dict[str, Any]]:
+    """Those of the prediction and of the z map."""
+    remedy = "Run the participant level with --model again."
+    return [read_sealed(sidecar_of(path), remedy) for path in (files.prediction, files.image("zscore"))]
 
 
 def _summary(model: SavedModel) -> dict[str, Any]:

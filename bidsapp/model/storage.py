@@ -1,7 +1,5 @@
 """A model's folder: JSON and NIfTI, each file under a checksum. Reading it runs no code."""
 
-import hashlib
-import json
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
@@ -9,7 +7,16 @@ from typing import Any
 import numpy as np
 
 from bidsapp import __version__
-from bidsapp.dataset.files import checksum, read_json, read_volume, write_bytes, write_image, write_json
+from bidsapp.dataset.files import (
+    checksum,
+    is_whole,
+    read_json,
+    read_volume,
+    sealed,
+    write_bytes,
+    write_image,
+    write_json,
+)
 from bidsapp.dataset.outputs.group_outputs import MODEL_INDEX as INDEX
 from bidsapp.dataset.outputs.region_copies import copied_files, copies_of
 from bidsapp.errors import ExitCode, NeurodxError
@@ -20,7 +27,7 @@ from bidsapp.model.weights import Combination, Member, Term
 from bidsapp.template import bundled, space
 
 FORMAT_VERSION = 1
-"""Raised whenever an older reader would be misled."""
+"""Raised whenever an older reader would be misled. Older formats must still open: see tests/stored/."""
 
 REGIONS = "regions"
 IMAGES = {
@@ -52,10 +59,7 @@ def save_model(model: SavedModel, folder: Path, copies: Path) -> None:
         **{name: value for name, value in plain.items() if name not in (*IMAGES, "normal")},
         "members": [asdict(member) for member in model.members],
     }
-    # The digest is of what a reader will see, which writing may have changed: tuples, NaN.
-    write_json(folder / INDEX, content)
-    written = read_json(folder / INDEX)
-    write_json(folder / INDEX, written | {"sha256": _digest(written)})
+    write_json(folder / INDEX, sealed(content))
 
 
 def load_model(folder: Path) -> SavedModel:
@@ -98,7 +102,7 @@ def _verified(folder: Path) -> dict[str, Any]:
             f"The model in {folder} is in the newer format {found}, and this neurodx reads format "
             f"{FORMAT_VERSION}. Update neurodx."
         )
-    if content.pop("sha256", None) != _digest(content):
+    if not is_whole(content):
         raise _damaged(folder, f"{INDEX} has changed since it was written")
     for name, expected in content["files"].items():
         if not (folder / name).is_file():
@@ -114,10 +118,6 @@ def _member(terms: Any, quantities: Any, categories: Any, **names: str) -> Membe
 
     levels = {name: read(own) for name, own in categories.items()}
     return Member(**names, terms=read(terms), quantities=read(quantities), categories=levels)
-
-
-def _digest(content: dict[str, Any]) -> str:
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
 def _damaged(folder: Path, fault: str) -> NeurodxError:

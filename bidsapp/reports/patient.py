@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from bidsapp.dataset.files import read_json, read_volume, sidecar_of
+from bidsapp.dataset.files import read_volume
 from bidsapp.dataset.outputs.derivatives import ScanFiles
 from bidsapp.dataset.raw.regions import SIGNATURE
 from bidsapp.model.normal import THRESHOLD
+from bidsapp.model.outputs import read_sidecars
 from bidsapp.model.person import logistic, logit
 from bidsapp.reports.drawing import slices, surface, viewer
 from bidsapp.reports.names import plain_name, scan_title
@@ -32,7 +33,7 @@ _SOURCES = {
 
 def patient_section(files: ScanFiles, record: dict[str, Any]) -> dict[str, Any]:
     """What `patient.html` shows of a scan that has a prediction."""
-    told, normal = (read_json(sidecar_of(path)) for path in (files.prediction, files.image("zscore")))
+    told, normal = read_sidecars(files)
     way = _WAYS.get(record["target"]) or max(normal["Extent"], key=normal["Extent"].get)
     sign = -1 if way == "low" else 1
     return {

@@ -65,6 +65,17 @@ def assemble(bids_dir: Path, output_dir: Path, typed: Mapping[str, Any]) -> Sett
     for name in ("participant_label", "session_label"):
         if name in values:
             values[name] = tuple(label for text in values[name] for label in _labels(text))
+    _check_together(values)
+
+    def fill(section: type) -> Any:
+        return section(**{spec.name: values[spec.name] for spec in specs(section) if spec.name in values})
+
+    sections = map(fill, (Selection, Execution, ParticipantSettings, GroupSettings, Applied))
+    return replace(Settings(bids_dir, output_dir, *sections), given=frozenset(values))
+
+
+def _check_together(values: Mapping[str, Any]) -> None:
+    """What no single declaration can tell."""
     if (window := values.get("frame_window")) and window[0] >= window[1]:
         raise NeurodxError("--frame-window must give its start first, and then a later end.", ExitCode.USAGE)
     if {"ibsi_bins", "ibsi_bin_width"} <= values.keys():
@@ -77,12 +88,6 @@ def assemble(bids_dir: Path, output_dir: Path, typed: Mapping[str, Any]) -> Sett
         raise NeurodxError("--reports-only applies no model: leave out one of the two.", ExitCode.USAGE)
     if "mem" in values:
         megabytes(values["mem"])
-
-    def fill(section: type) -> Any:
-        return section(**{spec.name: values[spec.name] for spec in specs(section) if spec.name in values})
-
-    sections = map(fill, (Selection, Execution, ParticipantSettings, GroupSettings, Applied))
-    return replace(Settings(bids_dir, output_dir, *sections), given=frozenset(values))
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

@@ -17,6 +17,8 @@ import pandas as pd
 from tqdm import tqdm
 
 from bidsapp import __version__
+from bidsapp.dataset.files import optional_json, tsv_text, write_json, write_text
+from bidsapp.dataset.outputs.description import SIMULATOR
 from bidsapp.errors import ExitCode, NeurodxError
 from bidsapp.imaging.volume import Volume
 from bidsapp.simulate.brain import activity
@@ -24,7 +26,6 @@ from bidsapp.simulate.mri import MR_SCANNERS, acquire_mri
 from bidsapp.simulate.people import FOLLOW_UP_MONTHS, Person, draw_people
 from bidsapp.simulate.scanner import SCANNERS, Placement, acquire, place
 
-GENERATOR = "neurodx simulator"
 TRACERS = {"pet": ("FDG", "F18", 185), "spect": ("ECD", "Tc99m", 740)}
 COLUMNS = {
     "age": {"Description": "Age", "Units": "year"},
@@ -69,9 +70,9 @@ def write_cohort(
         "BIDSVersion": "1.11.1",
         "DatasetType": "raw",
         "License": "CC0",
-    } | {"GeneratedBy": [{"Name": GENERATOR, "Version": __version__, "Description": json.dumps(recipe)}]}
+    } | {"GeneratedBy": [{"Name": SIMULATOR, "Version": __version__, "Description": json.dumps(recipe)}]}
     existing = bids_dir / "dataset_description.json"
-    if existing.is_file() and existing.read_bytes() == _as_json(description):
+    if optional_json(existing) == description:
         return people
     if bids_dir.exists() and any(bids_dir.iterdir()):
         raise NeurodxError(
@@ -80,7 +81,7 @@ def write_cohort(
     bids_dir.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".simulating-", dir=bids_dir.parent) as scratch:
         staged = Path(scratch, "bids")
-        _write_json(staged / existing.name, description)
+        write_json(staged / existing.name, description)
         _write_people(staged, people, modality, sorted(set(mri)), nprocs)
         staged.replace(bids_dir)
     return people
@@ -121,7 +122,7 @@ def _write_scans(
         image.set_sform(scan.affine, "scanner")
         folder = bids_dir / person.id / _session(month) / ("anat" if name in mri else "pet")
         name = f"{person.id}_{_session(month)}_{name}"
-        _write_json(folder / f"{name}.json", sidecar)
+        write_json(folder / f"{name}.json", sidecar)
         image.to_filename(folder / f"{name}.nii.gz")
         truth.append(
             {"scan": name, **asdict(person), "severity": person.severity_at(month)}
@@ -178,11 +179,11 @@ def _write_tables(bids_dir: Path, people: list[Person]) -> None:
         for p in people
     ]
     _write_table(bids_dir / "participants.tsv", baseline)
-    _write_json(bids_dir / "participants.json", COLUMNS)
+    write_json(bids_dir / "participants.json", COLUMNS)
     _write_table(
         bids_dir / "phenotype/cognition.tsv", [{"participant_id": p.id} | p.scores_at(0) for p in people]
     )
-    _write_json(
+    write_json(
         bids_dir / "phenotype/cognition.json", {k: {"Description": text} for k, text in SCORES.items()}
     )
     for person in people:
@@ -196,20 +197,8 @@ def _write_tables(bids_dir: Path, people: list[Person]) -> None:
             for month in FOLLOW_UP_MONTHS
         ]
         _write_table(bids_dir / person.id / f"{person.id}_sessions.tsv", visits)
-    _write_json(bids_dir / "sessions.json", {name: COLUMNS[name] for name in ("age", "diagnosis")})
-
-
-def _write_json(path: Path, content: Mapping[str, Any]) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(_as_json(content))
-
-
-def _as_json(content: Mapping[str, Any]) -> bytes:
-    return f"{json.dumps(content, indent=2)}\n".encode()
+    write_json(bids_dir / "sessions.json", {name: COLUMNS[name] for name in ("age", "diagnosis")})
 
 
 def _write_table(path: Path, rows: list[dict[str, Any]]) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    pd.DataFrame(rows).to_csv(
-        path, sep="\t", index=False, na_rep="n/a", float_format="%g", lineterminator="\n"
-    )
+    write_text(path, tsv_text(pd.DataFrame(rows), digits=6))

@@ -4,7 +4,7 @@ import pytest
 
 from bidsapp.dataset.cohort.gather import gather_cohort
 from bidsapp.dataset.outputs.derivatives import ScanFiles
-from bidsapp.dataset.outputs.processed import FORMAT_VERSION
+from bidsapp.dataset.outputs.processed import write_record
 from bidsapp.settings import GroupSettings, Selection
 
 
@@ -26,9 +26,9 @@ class Study:
     def scan(self, name, signature=1.0, **record):
         files = ScanFiles(self.output, name)
         files.folder.mkdir(parents=True, exist_ok=True)
-        usual = {"format": FORMAT_VERSION, "modality": "pet", "tracer": "FDG", "target": "fdg"}
+        usual = {"modality": "pet", "tracer": "FDG", "target": "fdg"}
         usual |= {"status": "pass", "reasons": [], "recipe": {"fwhm": 10, "registration": "affine"}}
-        files.qc.write_text(json.dumps(usual | record))
+        write_record(files, usual | record)
         files.features.write_text(
             f"region\tfeature_set\tfeature\tvalue\nsignature\tmeans\tmean\t{signature}\n"
             "NA\tmeans\tmean\tn/a\nbrain\treference\tmean\t5000\n"

@@ -8,6 +8,8 @@ import pytest
 
 from bidsapp.cli import main
 from bidsapp.dataset.files import read_volume
+from bidsapp.dataset.outputs.derivatives import scans_of
+from bidsapp.dataset.outputs.processed import read_record, write_record
 from bidsapp.model import Person, load_model
 from bidsapp.model.seen import marks_of
 from bidsapp.model.storage import save_model
@@ -199,11 +201,11 @@ def test_what_is_no_external_validation_is_refused_and_changes_nothing(processed
 
 
 def test_a_training_person_is_known_under_another_id_and_in_another_file(processed, moved):
-    for path in sorted((moved / "out").glob("sub-*2/**/sub-*"), reverse=True):
-        if path.name.endswith("_qc.json"):
-            path.write_text(re.sub('"source_sha256": "', '"source_sha256": "x', path.read_text()))
+    for files in scans_of(moved / "out", "sub-002"):
+        write_record(files, read_record(files) | {"source_sha256": "another"})
+    for path in sorted((moved / "out").glob("sub-002/**/sub-*"), reverse=True):
         path.rename(path.with_name(re.sub("sub-[0-9]+", "sub-new", path.name)))
-    next((moved / "out").glob("sub-*2/")).rename(moved / "out/sub-new")
+    (moved / "out/sub-002").rename(moved / "out/sub-new")
     marks = set(load_model(processed / MODEL).marks)
     assert marks_of(moved / "out", "sub-new") & marks
     unlabelled = marks_of(moved / "out", table(moved / "bids/participants.tsv")["participant_id"][0])

@@ -247,3 +247,20 @@ def test_a_late_t1w_is_left_out_as_in_training(study, trained, tmp_path):
     first, second = plan_predictions(applied, find_scans(study.bids, Selection()), settings)["sub-1"].cases
     assert (first.t1ws, first.late) == ((), True)
     assert second.t1ws == ("sub-1_ses-m27_T1w", "sub-1_ses-m12_T1w")
+
+
+@pytest.mark.parametrize(
+    ("end", "old", "new"),
+    [
+        ("qc.json", '"feature-set"', '"other"'),
+        ("prediction.json", '"Person"', '"other"'),
+        ("zscore_pet.json", '"Extent"', '"other"'),
+        ("features.tsv", "\tmean\t0.", "\tmean\t0,"),
+    ],
+)
+def test_an_edited_file_is_named_and_a_rerun_mends_it(study, again, batch, model, capsys, end, old, new):
+    (path,) = study.out.glob(f"sub-1/pet/*_{end}")
+    path.write_text(path.read_text().replace(old, new + " "))
+    assert again("--reports-only") == 65 and path.name in capsys.readouterr().err
+    assert again("--model", model) == 0
+    assert path.read_bytes() == (batch.out / path.relative_to(study.out)).read_bytes()

@@ -1,17 +1,14 @@
 """The participant level's feature tables, read back: the few values that models use, and all in one table."""
 
 import csv
-import io
-import math
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
 from itertools import starmap
 from pathlib import Path
 
 import pandas as pd
 
-from bidsapp.dataset.files import inert
-from bidsapp.errors import DerivativesError
+from bidsapp.dataset.files import inert, tsv_line
+from bidsapp.dataset.outputs.features import incomplete, number, reading
 
 HIPPOCAMPI = ("hippocampus_L", "hippocampus_R")
 
@@ -26,7 +23,7 @@ def read_features(paths: Mapping[str, Path]) -> tuple[pd.DataFrame, pd.DataFrame
     for person, (own_means, own_texture) in read.items():
         # One recipe gives everyone the same rows, so a table that lacks one was cut short.
         if not own_means or (len(own_means), len(own_texture)) != (means.shape[1], texture.shape[1]):
-            raise _incomplete(paths[person])
+            raise incomplete(paths[person])
     return means, texture
 
 
@@ -34,13 +31,13 @@ def read_hippocampi(paths: Mapping[str, Path]) -> pd.DataFrame:
     """A row a person: every value of their MRI, by region, feature set and feature."""
     read = {}
     for person, path in paths.items():
-        with _reading(path) as lines:
+        with reading(path) as lines:
             rows = csv.reader(lines, delimiter="\t")
-            read[person] = {tuple(row[:3]): _number(value) for *row, value in rows}
+            read[person] = {tuple(row[:3]): number(value) for *row, value in rows}
     names = max(read.values(), key=len).keys()
     for person, own in read.items():
         if own.keys() != names or any((side, "volume", "ml") not in own for side in HIPPOCAMPI):
-            raise _incomplete(paths[person])
+            raise incomplete(paths[person])
     columns = pd.MultiIndex.from_tuples(names, names=["region", "feature_set", "feature"])
     values = [[own[name] for name in names] for own in read.values()]
     return pd.DataFrame(values, pd.Index(list(paths), name="participant_id"), columns)
@@ -52,53 +49,27 @@ def wide_lines(people: pd.DataFrame, paths: Mapping[str, Path]) -> Iterator[str]
     It comes line by line, with the values copied as text: 2,000 people have 30 million values.
     """
     first = paths[people.index[0]]
-    with _reading(first) as lines:
+    with reading(first) as lines:
         starts = [line[: line.rindex("\t") + 1] for line in lines]
         names = [".".join(row[:3]) for row in csv.reader(starts, delimiter="\t")]
-    yield _joined(["participant_id", *people, *names]) + "\n"
+    yield tsv_line(map(inert, ["participant_id", *people, *names])) + "\n"
     for person, about in people.astype(object).fillna("n/a").iterrows():
-        with _reading(paths[person]) as lines:
+        with reading(paths[person]) as lines:
             # Ten times as quick as parsing. A row that is not the expected one keeps its tabs, and is caught.
             numbers = "".join(starmap(str.removeprefix, zip(lines, starts, strict=True)))
         if "\t" in numbers or not numbers.endswith("\n"):
-            raise _incomplete(paths[person], f"is cut short, or has other rows than {first.name}")
-        yield "\t".join([_joined([person, *about]), numbers[:-1].replace("\n", "\t")]) + "\n"
+            raise incomplete(paths[person], f"is cut short, or has other rows than {first.name}")
+        yield "\t".join([tsv_line(map(inert, [person, *about])), numbers[:-1].replace("\n", "\t")]) + "\n"
 
 
 def _modelled(path: Path) -> tuple[dict[str, float], dict[tuple[str, str], float]]:
     means, texture = {}, {}
-    with _reading(path) as lines:
+    with reading(path) as lines:
         # Nearly all rows are of this set, and passing over a line is much quicker than splitting it.
         rows = csv.reader((line for line in lines if "\tibsi\t" not in line), delimiter="\t")
         for region, feature_set, feature, value in rows:
-            number = _number(value)
             if feature_set == "vallieres":
-                texture[region, feature] = number
+                texture[region, feature] = number(value)
             elif (feature_set, feature) == ("means", "mean"):
-                means[region] = number
+                means[region] = number(value)
     return means, texture
-
-
-def _number(text: str) -> float:
-    return math.nan if text == "n/a" else float(text)
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[Iterator[str]]:
-    """The lines below the header."""
-    try:
-        with path.open(encoding="utf-8", newline="") as lines:
-            next(lines, None)
-            yield lines
-    except (OSError, ValueError, csv.Error) as error:
-        raise _incomplete(path, f"cannot be read ({error})") from error
-
-
-def _incomplete(path: Path, fault: str = "lacks regions") -> DerivativesError:
-    return DerivativesError(f"{path} {fault}. Run the participant level again for it.")
-
-
-def _joined(cells: Iterable[object]) -> str:
-    line = io.StringIO()
-    csv.writer(line, delimiter="\t", lineterminator="\n").writerow(map(inert, cells))
-    return line.getvalue()[:-1]

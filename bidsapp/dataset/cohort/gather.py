@@ -9,22 +9,22 @@ from typing import Any
 
 import pandas as pd
 
+from bidsapp.dataset.cohort.candidates import Candidates, find_candidates
 from bidsapp.dataset.cohort.feature_tables import HIPPOCAMPI, read_features, read_hippocampi
-from bidsapp.dataset.cohort.protocols import one_protocol
 from bidsapp.dataset.cohort.scan_choice import (
     Rescan,
     choose_rescans,
     mixed_reconstructions,
+    refuse_copies,
     refuse_mixed_recipes,
-    select_scans,
 )
-from bidsapp.dataset.files import optional_json, stem_of
+from bidsapp.dataset.files import stem_of
 from bidsapp.dataset.outputs.processed import ProcessedScan
 from bidsapp.dataset.people import values
 from bidsapp.dataset.people.clinical_scales import Scale, read_scales
 from bidsapp.dataset.people.confounds import read_confounds
-from bidsapp.dataset.people.contrasts import SMALLEST_CLASS, Contrast, choose_contrasts
-from bidsapp.dataset.people.conversions import CONTRAST, Conversions, read_classes
+from bidsapp.dataset.people.contrasts import SMALLEST_CLASS, Contrast
+from bidsapp.dataset.people.conversions import Conversions
 from bidsapp.dataset.people.held_out import read_held_out
 from bidsapp.dataset.people.labels import Labels
 from bidsapp.dataset.people.phenotypes import (
@@ -35,14 +35,10 @@ from bidsapp.dataset.people.phenotypes import (
     Visits,
 )
 from bidsapp.dataset.people.scores import read_score_sets, read_scores
-from bidsapp.dataset.people.tables import column_key, with_prefix
-from bidsapp.dataset.people.unmatched import unmatched_warnings, without_scan
-from bidsapp.dataset.selection import participant_folders
+from bidsapp.dataset.people.tables import column_key
 from bidsapp.dataset.tracers import CONTRASTS
 from bidsapp.errors import NeurodxError, listed
 from bidsapp.settings import GroupSettings, Selection
-
-__all__ = ["Cohort", "Contrast", "gather_cohort"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,43 +115,29 @@ class Cohort:
 
 
 def gather_cohort(
-    bids_dir: Path, output_dir: Path, selection: Selection, group_settings: GroupSettings, kind: str = "pet"
+    bids_dir: Path, output_dir: Path, selection: Selection, settings: GroupSettings, kind: str = "pet"
 ) -> Cohort:
     """Join the processed scans with the tables. Everyone who is not included is in `left_out`."""
-    processed, phenotypes, choice = select_scans(bids_dir, output_dir, selection, kind)
-    scanned = {scan.participant for scan in processed}
-    folders = {person for root in (bids_dir, output_dir) for person in participant_folders(root, Selection())}
-    asked = {with_prefix("sub-", label) for label in selection.participant_label} or {
-        *folders,
-        *phenotypes.rows,
-    }
-    visits, labels, conversions = read_classes(
-        phenotypes, {person: scan.session for person, scan in choice.scans.items()}, group_settings
-    )
-    protocols = hippocampi = pd.DataFrame()
-    if kind != "pet":
-        labels, protocols = one_protocol(choice.scans, labels, group_settings.pool_voxel_sizes)
-    warnings = [*unmatched_warnings(phenotypes, visits, folders), *labels.warnings]
-    left_out = without_scan(phenotypes, asked - scanned, folders) | choice.left_out | labels.unlabelled
-    lost = listed((f"{person}: {reason}" for person, reason in sorted(left_out.items())), 3)
-    hint = " ".join([*warnings, f"Left out: {lost}." if lost else ""])
-    contrasts = choose_contrasts(labels, group_settings.contrast or ([CONTRAST] if conversions else []), hint)
-    uncompared, notes = _uncompared(labels, contrasts)
+    found = find_candidates(bids_dir, output_dir, selection, settings, kind)
+    return cohort_of(found, found.contrasts(settings.contrast), settings)
 
-    visits = {person: visits[person] for person in labels.classes if person not in uncompared}
-    scans = {person: choice.scans[person] for person in visits}
+
+def cohort_of(found: Candidates, contrasts: tuple[Contrast, ...], settings: GroupSettings) -> Cohort:
+    """The candidates who are in these contrasts, with all that the analyses read of them."""
+    phenotypes, labels = found.phenotypes, found.labels
+    uncompared, notes = _uncompared(labels, contrasts)
+    visits = {person: found.visits[person] for person in labels.classes if person not in uncompared}
+    scans = {person: found.choice.scans[person] for person in visits}
     refuse_mixed_recipes(scans.values())
+    refuse_copies(scans.values())
     people, gaps = _people(phenotypes, visits, labels)
-    scores = read_scores(phenotypes, visits, group_settings.scores, labels, contrasts)
+    scores = read_scores(phenotypes, visits, settings.scores, labels, contrasts)
     columns, clashes = _other_columns(phenotypes, visits, [labels.column, *scores.frame.columns])
-    held_out, untested = read_held_out(phenotypes, visits, group_settings.test_set, labels.classes, contrasts)
-    scales, unscaled = read_scales(phenotypes, visits, group_settings.clinical_scale, contrasts)
-    paths = {person: scan.features for person, scan in scans.items()}
-    if kind == "pet":
-        means, texture = read_features(paths)
-    else:
-        means, texture, hippocampi = people[[]], people[[]], read_hippocampi(paths)
-    first = next(iter(scans.values()))
+    held_out, untested = read_held_out(phenotypes, visits, settings.test_set, labels.classes, contrasts)
+    scales, unscaled = read_scales(phenotypes, visits, settings.clinical_scale, contrasts)
+    first, paths = next(iter(scans.values())), {person: scan.features for person, scan in scans.items()}
+    mri, mixed = first.modality in CONTRASTS, mixed_reconstructions(scans.values())
+    means, texture = (people[[]], people[[]]) if mri else read_features(paths)
     return Cohort(
         people=people,
         scans=scans,
@@ -163,32 +145,25 @@ def gather_cohort(
         columns=columns,
         means=means,
         contrasts=contrasts,
-        left_out=dict(sorted((left_out | uncompared).items())),
-        notes=(*choice.notes(visits), *notes, *scores.notes, *clashes),
-        warnings=(
-            *scores.warnings,
-            *warnings,
-            *mixed_reconstructions(scans.values()),
-            *gaps,
-            *untested,
-            *unscaled,
-        ),
+        left_out=dict(sorted((found.left_out | uncompared).items())),
+        notes=(*found.choice.notes(visits), *notes, *scores.notes, *clashes),
+        warnings=(*scores.warnings, *found.warnings, *mixed, *gaps, *untested, *unscaled),
         recipe=first.recipe,
         tracer=first.tracer,
         modality=first.modality,
         target=first.target,
         label_column=labels.column,
-        simulated=_is_simulated(bids_dir),
+        simulated=found.simulated,
         held_out=held_out,
         texture=texture,
-        rescans=choose_rescans(processed, scans, phenotypes),
+        rescans=choose_rescans(found.processed, scans, phenotypes),
         scales=scales,
-        confounds=read_confounds(phenotypes, visits, group_settings.confounds, people, labels.column),
-        conversions=conversions,
-        score_sets=read_score_sets(phenotypes, group_settings.score_sets, scores.frame),
-        hippocampi=hippocampi,
-        protocols=protocols,
-        output_dir=output_dir,
+        confounds=read_confounds(phenotypes, visits, settings.confounds, people, labels.column),
+        conversions=found.conversions,
+        score_sets=read_score_sets(phenotypes, settings.score_sets, scores.frame),
+        hippocampi=read_hippocampi(paths) if mri else pd.DataFrame(),
+        protocols=found.protocols,
+        output_dir=found.output_dir,
     )
 
 
@@ -225,7 +200,7 @@ def _people(phenotypes: Phenotypes, visits: Visits, labels: Labels) -> tuple[pd.
         }
         for person, session in visits.items()
     }
-    people = _frame(rows, visits)
+    people = pd.DataFrame([*rows.values()], pd.Index([*rows], name="participant_id"))
     warnings = []
     for name in ("age", "sex", "site"):
         lacking = people.index[people[name].isna()]
@@ -262,16 +237,3 @@ def _other_columns(phenotypes: Phenotypes, visits: Visits, used: list[str]) -> t
         except NeurodxError:
             columns[column.name] = {person: cell.text for person, cell in cells.items()}
     return pd.DataFrame(columns, index=pd.Index(list(visits), name="participant_id")), clashes
-
-
-def _frame(rows: Mapping[str, Mapping[str, Any]], visits: Visits) -> pd.DataFrame:
-    return pd.DataFrame(
-        [rows[person] for person in visits], index=pd.Index(list(visits), name="participant_id")
-    )
-
-
-def _is_simulated(bids_dir: Path) -> bool:
-    makers = optional_json(bids_dir / "dataset_description.json").get("GeneratedBy")
-    return isinstance(makers, list) and any(
-        isinstance(maker, dict) and maker.get("Name") == "neurodx simulator" for maker in makers
-    )

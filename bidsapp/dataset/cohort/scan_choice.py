@@ -150,6 +150,18 @@ def refuse_mixed_recipes(scans: Collection[ProcessedScan]) -> None:
     )
 
 
+def refuse_copies(scans: Collection[ProcessedScan]) -> None:
+    """One scan under two ids would train the model that tests it."""
+    names: dict[str | None, list[str]] = {}
+    for scan in scans:
+        names.setdefault(scan.source_sha256, []).append(scan.name)
+    if copies := [" = ".join(same) for checksum, same in names.items() if checksum and len(same) > 1]:
+        raise DerivativesError(
+            f"The same image file is there under several ids: {listed(copies, 5)}. Correct the data set and "
+            "run the participant level again, or name only one of each with --participant-label."
+        )
+
+
 def mixed_reconstructions(scans: Collection[ProcessedScan]) -> list[str]:
     """A warning where the scans' rec- entities differ."""
     counts = Counter(scan.entities.get("rec", "none") for scan in scans)

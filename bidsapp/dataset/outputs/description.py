@@ -7,12 +7,13 @@ from pathlib import Path
 from urllib.parse import quote
 
 from bidsapp import __version__
-from bidsapp.dataset.files import read_json, sweep, write_json, write_text
+from bidsapp.dataset.files import read_json, sweep, write_bytes, write_json, write_text
 from bidsapp.dataset.outputs.derivatives import COPIES
 from bidsapp.dataset.outputs.processed import FORMAT_VERSION
 from bidsapp.errors import ExitCode, NeurodxError
 
 NAME = "neurodx"
+SIMULATOR = "neurodx simulator"
 DESCRIPTION = "dataset_description.json"
 CITATION = "logs/CITATION.md"
 
@@ -46,7 +47,7 @@ def check_folders(bids_dir: Path, output_dir: Path, work_dir: Path | None) -> No
                 f"Choose one outside {bids_dir}, or under {bids_dir / 'derivatives'}.",
                 ExitCode.USAGE,
             )
-    if (output_dir / DESCRIPTION).exists() and not _is_ours(output_dir / DESCRIPTION):
+    if (output_dir / DESCRIPTION).exists() and not made_by(NAME, output_dir):
         raise NeurodxError(
             f"{output_dir} holds a data set that {NAME} did not make (see its {DESCRIPTION}). "
             "Choose another output folder.",
@@ -73,8 +74,8 @@ def describe_output(bids_dir: Path, output_dir: Path) -> None:
     }
     write_json(output_dir / DESCRIPTION, description)
     ignore = output_dir / ".bidsignore"
-    present = ignore.read_text(encoding="utf-8").splitlines() if ignore.exists() else []
-    write_text(ignore, "\n".join(dict.fromkeys([*present, *_IGNORED])) + "\n")
+    present = ignore.read_bytes().splitlines() if ignore.exists() else []
+    write_bytes(ignore, b"\n".join(dict.fromkeys([*present, *map(str.encode, _IGNORED)])) + b"\n")
 
 
 def write_citation(output_dir: Path, markdown: str, bibtex: str) -> None:
@@ -90,9 +91,10 @@ def tidy(output_dir: Path, folders: Iterable[str | Path] = ()) -> None:
         sweep(output_dir / name)
 
 
-def _is_ours(description: Path) -> bool:
+def made_by(name: str, folder: Path) -> bool:
+    """Whether a data set's description names this as the first of its makers."""
     try:
-        return read_json(description)["GeneratedBy"][0]["Name"] == NAME
+        return read_json(folder / DESCRIPTION)["GeneratedBy"][0]["Name"] == name
     except (NeurodxError, LookupError, TypeError):
         return False
 

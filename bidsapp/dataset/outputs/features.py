@@ -1,13 +1,13 @@
 """A scan's `_features.tsv`: a row for each value of each region."""
 
 import csv
-import io
 import math
-from collections.abc import Iterable, Mapping
-from itertools import islice
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
-from bidsapp.dataset.files import inert
+from bidsapp.dataset.files import inert, tsv_line
+from bidsapp.errors import DerivativesError
 
 Measured = tuple[str, str, Mapping[str, float]]
 """A region, a feature set, and its values."""
@@ -52,19 +52,40 @@ def read_uptake(path: Path) -> dict[str, dict[str, dict[str, float]]]:
     They lead the table, so the radiomics, a hundred times as many rows, are left unread.
     """
     values: dict[str, dict[str, dict[str, float]]] = {name: {} for name in _UPTAKE}
-    with path.open(encoding="utf-8", newline="") as file:
-        for region, feature_set, feature, value in islice(csv.reader(file, delimiter="\t"), 1, None):
+    with reading(path) as lines:
+        for region, feature_set, feature, value in csv.reader(lines, delimiter="\t"):
             if feature_set not in values:
                 break
-            values[feature_set].setdefault(region, {})[feature] = math.nan if value == "n/a" else float(value)
+            values[feature_set].setdefault(region, {})[feature] = number(value)
+    if not values["reference"]:
+        raise incomplete(path)
     return values
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[Iterator[str]]:
+    """The lines below the header. Whatever cannot be parsed among them is an error that names the file."""
+    try:
+        with path.open(encoding="utf-8", newline="") as lines:
+            next(lines, None)
+            yield lines
+    except (OSError, ValueError, csv.Error) as error:
+        raise incomplete(path, f"cannot be read ({error})") from error
+
+
+def number(text: str) -> float:
+    """A cell of the last column."""
+    return math.nan if text == "n/a" else float(text)
+
+
+def incomplete(path: Path, fault: str = "lacks regions") -> DerivativesError:
+    """The error for a damaged table."""
+    return DerivativesError(f"{path} {fault}. Run the participant level again for it.")
 
 
 def _rows(region: str, feature_set: str, values: Mapping[str, float]) -> str:
     """Only the region's name is a user's, and may need quoting."""
-    cells = io.StringIO()
-    csv.writer(cells, delimiter="\t", lineterminator="\n").writerow([inert(region), feature_set, ""])
-    start = cells.getvalue().removesuffix("\n")
+    start = tsv_line([inert(region), feature_set, ""])
     return "".join(
         [
             f"{start}{feature}\t{value:.7g}\n" if math.isfinite(value) else f"{start}{feature}\tn/a\n"

@@ -15,7 +15,8 @@ from bidsapp.dataset.files import (
     checksum,
     inert,
     partial_in,
-    read_json,
+    read_sealed,
+    sealed,
     sidecar_of,
     sweep,
     write_bytes,
@@ -93,7 +94,8 @@ def publish(output_dir: Path, staged: Iterable[Path], page: str) -> None:
         if path.is_file()
     }
     manifest = folder / MANIFEST
-    old = set(read_json(manifest).get("Files", ())) if manifest.exists() else set()
+    remedy = f"Move {folder} away, and run again."
+    old = set(read_sealed(manifest, remedy)["Files"]) if manifest.exists() else set()
     sweep(folder)
     try:
         # The summary and the page arrive last and leave first: they vouch for the rest.
@@ -124,9 +126,8 @@ def _hidden_copy(source: Path, folder: Path, name: str) -> Path:
 
 
 def _list(manifest: Path, names: Iterable[str]) -> None:
-    write_json(
-        manifest, {"Description": "The files that the next group run replaces.", "Files": sorted(names)}
-    )
+    content = {"Description": "The files that the next group run replaces.", "Files": sorted(names)}
+    write_json(manifest, sealed(content))
 
 
 def _set_models_aside(folder: Path, old: set[str], new: Mapping[str, Path]) -> None:

@@ -3,8 +3,9 @@
 import logging
 from pathlib import Path
 
-from bidsapp.dataset.files import checksum, read_json
+from bidsapp.dataset.files import checksum, is_there
 from bidsapp.dataset.outputs.derivatives import ScanFiles, page_of, scans_of
+from bidsapp.dataset.outputs.processed import read_record
 from bidsapp.dataset.raw.scans import Inventory, RawScan
 from bidsapp.errors import NeurodxError
 
@@ -34,17 +35,17 @@ def withdraw_outdated(inventory: Inventory, bids_dir: Path, output_dir: Path) ->
 def _is_superseded(files: ScanFiles, scans: list[RawScan], bids_dir: Path) -> bool:
     """Whether the input has another tracer or another name now, or is gone and never gave a result."""
     try:
-        record = read_json(files.qc)
+        record = read_record(files)
     except NeurodxError:
         return False
     if same := next((scan for scan in scans if scan.name == files.name), None):
-        return same.tracer.name != record.get("tracer")
-    source = bids_dir / str(record.get("source")).removeprefix("bids:raw:")
-    if source.exists() or source.is_symlink():
+        return same.tracer.name != record["tracer"]
+    source = bids_dir / record["source"].removeprefix("bids:raw:")
+    if is_there(source):
         return False
-    if not record.get("processed", True):
+    if not record["processed"]:
         return source.parent.is_dir()
-    if any(scan.path.exists() and checksum(scan.path) == record.get("source_sha256") for scan in scans):
+    if any(scan.path.exists() and checksum(scan.path) == record["source_sha256"] for scan in scans):
         return True
     log.warning(
         "%s is not in the data set, but its outputs are kept and the group level reads them. "

@@ -4,14 +4,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from bidsapp.dataset.files import read_json
+from bidsapp.dataset.files import is_whole, read_json, sealed, write_json
 from bidsapp.dataset.outputs.derivatives import REGISTRATIONS, ScanFiles, scans_of
 from bidsapp.dataset.selection import ScanFilter, entities_of, participant_folders
-from bidsapp.errors import NeurodxError
+from bidsapp.errors import DerivativesError
 from bidsapp.settings import Selection
 
 FORMAT_VERSION = 1
-"""Raised whenever a name or a field changes so that an older reader would be misled."""
+"""Raised whenever a name or a field changes so that an older reader would be misled. Older formats must
+still open: see tests/stored/."""
 
 
 @dataclass(frozen=True)
@@ -35,17 +36,37 @@ class ProcessedScan:
     features: Path
     acquisition: dict[str, Any] = field(default_factory=dict)
     """Of MRI: the `plane` of the 2D texture, its two `pixel_mm`, its `slice_mm`, and the `scanner`."""
+    source_sha256: str | None = None
+
+
+def write_record(files: ScanFiles, record: dict[str, Any]) -> None:
+    """Write a scan's `_qc.json`. The verdict is not sealed: someone who has looked may overrule it."""
+    verdict, rest = _parts(record | {"format": FORMAT_VERSION})
+    write_json(files.qc, verdict | sealed(rest))
 
 
 def read_record(files: ScanFiles) -> dict[str, Any]:
-    """The content of a scan's `_qc.json`."""
+    """The content of a scan's `_qc.json`, once it is found whole."""
     record = read_json(files.qc)
-    if record.get("format") != FORMAT_VERSION:
-        raise NeurodxError(
-            f"{files.qc} is in format {record.get('format')}, and this neurodx reads {FORMAT_VERSION}. "
-            "Run the participant level again."
+    if isinstance(found := record.get("format"), int) and found > FORMAT_VERSION:
+        raise DerivativesError(
+            f"{files.qc} is in the newer format {found}, and this neurodx reads format {FORMAT_VERSION}. "
+            "Update neurodx."
         )
-    return record
+    verdict, rest = _parts(record)
+    match verdict:
+        case {"status": "pass" | "warn" | "fail", "reasons": [*reasons]} if is_whole(rest):
+            if all(reason and isinstance(reason, str) for reason in reasons):
+                return record
+    raise DerivativesError(
+        f"{files.qc} is damaged, or was edited beyond its status (pass, warn or fail) and its list of "
+        "reasons. Run the participant level again for it."
+    )
+
+
+def _parts(record: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    rest = dict(record)
+    return {key: rest.pop(key, None) for key in ("status", "reasons")}, rest
 
 
 def find_processed(output_dir: Path, selection: Selection, datatype: str = "pet") -> list[ProcessedScan]:
@@ -79,4 +100,5 @@ def _describe(files: ScanFiles) -> ProcessedScan:
         normalised={desc: files.image(desc) for desc in REGISTRATIONS if files.image(desc).exists()},
         features=files.features,
         acquisition=record.get("acquisition", {}),
+        source_sha256=record.get("source_sha256"),
     )

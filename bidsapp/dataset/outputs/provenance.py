@@ -1,7 +1,6 @@
 """What shaped a scan's outputs, so that a rerun knows whether they still hold."""
 
 import hashlib
-import json
 import os
 from functools import cache
 from importlib.metadata import version
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from bidsapp import __version__
-from bidsapp.dataset.files import checksum
+from bidsapp.dataset.files import checksum, digest
 from bidsapp.dataset.raw.regions import Regions
 from bidsapp.dataset.raw.scans import RawScan
 from bidsapp.dataset.tracers import CONTRASTS, DIRECT, UNKNOWN, Tracer
@@ -33,7 +32,10 @@ _GROUP_LIBRARIES = ("matplotlib", "pandas", "scikit-learn")
 
 
 def recipe_for(tracer: Tracer, settings: ParticipantSettings, regions: Regions) -> dict[str, Any]:
-    """The resolved settings, keyed by option. Those without effect are left out, lest they split a cohort."""
+    """The resolved settings, keyed by option. Those without effect are left out, lest they split a cohort.
+
+    Saved models hold recipes. So a new key must be absent wherever a scan is processed as it was before.
+    """
     if tracer == UNKNOWN:
         return {}
     code = {"version": __version__, "code": _code_digest(_NUMERICAL)}
@@ -78,7 +80,7 @@ def is_guided(tracer: Tracer, settings: ParticipantSettings) -> bool:
 def fingerprint(scan: RawScan, recipe: dict[str, Any]) -> str:
     """A digest of all that decides a scan's files and page, but for the image itself."""
     code = _code_digest(_EVERYTHING)
-    return _digest(
+    return digest(
         [scan.source, scan.fault, [*further_inputs(scan).items()], recipe, code, library_versions()]
     )
 
@@ -87,7 +89,7 @@ def further_inputs(scan: RawScan) -> dict[str, str | None]:
     """Checksums of the merged sidecars, and of the T1w scans or the mask that go with the image."""
     paths = [*(guide.path for guide in scan.guides), *filter(None, [scan.mask])]
     images = [(path.name, checksum(path) if os.access(path, os.R_OK) else None) for path in paths]
-    return {"metadata": _digest(scan.metadata), **dict(images)}
+    return {"metadata": digest(scan.metadata), **dict(images)}
 
 
 def program() -> dict[str, Any]:
@@ -102,14 +104,8 @@ def library_versions() -> dict[str, str]:
     return {name: version(name) for name in _LIBRARIES}
 
 
-def _digest(content: Any) -> str:
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
-
-
 @cache
 def _code_digest(patterns: tuple[str, ...]) -> str:
     """The version number alone misses an installation from git, and an edited checkout."""
-    digest = hashlib.sha256()
-    for path in sorted(path for pattern in patterns for path in _PACKAGE.glob(pattern)):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()[:12]
+    paths = sorted(path for pattern in patterns for path in _PACKAGE.glob(pattern))
+    return hashlib.sha256(b"".join(map(Path.read_bytes, paths))).hexdigest()[:12]

@@ -3,12 +3,10 @@
 A recipe holds no paths. It finds a copy by the name and the checksum, in any folder of copies.
 """
 
-import csv
-import io
 from pathlib import Path
 from typing import Any
 
-from bidsapp.dataset.files import sidecar_of, write_bytes, write_json, write_text
+from bidsapp.dataset.files import sidecar_of, tsv_line, write_bytes, write_json, write_text
 from bidsapp.dataset.outputs.derivatives import COPIES
 from bidsapp.dataset.raw.regions import BUNDLED_REFERENCES, TEMPLATE_SCANS, Regions
 
@@ -50,9 +48,8 @@ def keep_copies(regions: Regions, kind: str, output_dir: Path) -> None:
     if regions.averaged:
         write_json(sidecar_of(found["template"][0]), {TEMPLATE_SCANS: [None] * regions.averaged})
     for path in found.get("atlas", ()):
-        rows, table = zip(regions.atlas.load()[1], regions.atlas_names, strict=True), io.StringIO()
-        csv.writer(table, delimiter="\t", lineterminator="\n").writerows([("index", "name"), *rows])
-        write_text(_names_of(path), table.getvalue())
+        rows = [("index", "name"), *zip(regions.atlas.load()[1], regions.atlas_names, strict=True)]
+        write_text(_names_of(path), "".join(f"{tsv_line(row)}\n" for row in rows))
 
 
 def _names_of(atlas: Path) -> Path:

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from bidsapp.dataset.files import checksum, read_json, sidecar_of, write_image, write_json, write_text
+from bidsapp.dataset.files import checksum, sidecar_of, write_image, write_json, write_text
 from bidsapp.dataset.outputs.derivatives import AnatFiles, ScanFiles, files_of, page_of
 from bidsapp.dataset.outputs.features import COLUMNS, Measured, table_of
-from bidsapp.dataset.outputs.processed import FORMAT_VERSION
+from bidsapp.dataset.outputs.processed import read_record, write_record
 from bidsapp.dataset.outputs.provenance import fingerprint, further_inputs, library_versions
 from bidsapp.dataset.outputs.transforms import write_affine, write_field
 from bidsapp.dataset.raw.images import ImageFile
@@ -56,11 +56,11 @@ class ScanOutputs:
     def are_current(self) -> bool:
         """Whether a run with this recipe and code finished on this very image, and left its files whole."""
         try:
-            record = read_json(self.files.qc)
+            record = read_record(self.files)
             return (
-                record.get("fingerprint") == fingerprint(self.scan, self.recipe)
-                and record.get("files") == {path.name: path.stat().st_size for path in self.files.results()}
-                and record.get("source_sha256") == checksum(self.scan.path)
+                record["fingerprint"] == fingerprint(self.scan, self.recipe)
+                and record["files"] == self._sizes()
+                and record["source_sha256"] == checksum(self.scan.path)
             )
         except (NeurodxError, OSError):
             return False
@@ -140,12 +140,14 @@ class ScanOutputs:
             "recipe": self.recipe,
             "libraries": library_versions(),
             "fingerprint": fingerprint(self.scan, self.recipe),
-            "files": {path.name: path.stat().st_size for path in self.files.results()},
-            "format": FORMAT_VERSION,
+            "files": self._sizes(),
         }
         # Another job may have drawn the page without this scan, and ours may be killed before it draws.
         page_of(self.output_dir, self.scan.participant).unlink(missing_ok=True)
-        write_json(self.files.qc, record)
+        write_record(self.files, record)
+
+    def _sizes(self) -> dict[str, int]:
+        return {path.name: path.stat().st_size for path in self.files.results()}
 
     def _without_paths(self, text: str) -> str:
         """The system's messages name files in full, and outputs are passed on to others."""

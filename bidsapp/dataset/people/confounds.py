@@ -53,8 +53,7 @@ def read_confounds(
 def _column(phenotypes: Phenotypes, visits: Visits, key: str) -> pd.Series:
     """Numbers are a quantity unless Levels explain most of them. Stray text among them is an error."""
     cells = phenotypes.cells(key, visits)
-    numeric = sum(values.number(cell.text) is not None for cell in cells.values())
     coded = sum(cell.meaning is not None for cell in cells.values())
-    if 2 * coded > len(cells) or 2 * numeric < len(cells):
+    if 2 * coded > len(cells) or not values.mostly_numbers(cells):
         return pd.Series(values.spellings(cells), dtype=object)
     return pd.Series(values.numbers(cells), dtype=float)

@@ -16,44 +16,9 @@ from bidsapp.errors import ExitCode, NeurodxError, listed
 # One person for each of five outer test folds, which leaves four to tune on.
 SMALLEST_CLASS = 5
 
-_CONTROL_WORDS = frozenset(
-    [
-        "cn",
-        "hc",
-        "nc",
-        "nl",
-        "cu",
-        "hv",
-        "ctl",
-        "ctrl",
-        "control",
-        "controls",
-        "healthy",
-        "normal",
-        "normals",
-        "unimpaired",
-        "nondemented",
-    ]
-)
-_FILLER_WORDS = frozenset(
-    [
-        "group",
-        "subject",
-        "subjects",
-        "participant",
-        "participants",
-        "volunteer",
-        "volunteers",
-        "adult",
-        "adults",
-        "individuals",
-        "cognitively",
-        "cognition",
-        "elderly",
-        "older",
-        "age",
-        "matched",
-    ]
+_CONTROL_WORD = re.compile("cn|hc|nc|nl|cu|hv|ctl|ctrl|controls?|healthy|normals?|unimpaired|nondemented")
+_FILLER_WORD = re.compile(
+    "group|(subject|participant|volunteer|adult)s?|individuals|cognitively|cognition|elderly|older|age|matched"
 )
 
 
@@ -131,8 +96,8 @@ def _parse(text: str, labels: Labels, found: str) -> Contrast:
 def is_control(text: str) -> bool:
     """Whether every word says so: "Healthy Group" does, "normal pressure hydrocephalus" does not."""
     plain = re.sub(r"\(.*\)", "", fold(text)).replace("non-demented", "nondemented")
-    words = set(re.findall(r"[^\s_.,-]+", plain)) - _FILLER_WORDS
-    return bool(words) and words <= _CONTROL_WORDS
+    words = [word for word in re.findall(r"[^\s_.,-]+", plain) if not _FILLER_WORD.fullmatch(word)]
+    return bool(words) and all(map(_CONTROL_WORD.fullmatch, words))
 
 
 def _slug(name: str) -> str:

@@ -130,7 +130,8 @@ def _read_conversions(
                 f"the time from its scan to {listed(untimed, 3)} is not known; "
                 "give each visit an acq_time or months_from_baseline"
             )
-        classes.pop(person, None), unlabelled.pop(person, None)
+        classes.pop(person, None)
+        unlabelled.pop(person, None)
         (classes if outcome in (CONVERTER, STABLE) else unlabelled)[person] = outcome
         onset = next((visit.years for visit in history if visit.kind == "end"), None)
         courses[person] = (outcome, onset, history[-1].years, history[-1].diagnosis)

@@ -36,7 +36,6 @@ def read_facts(
             facts.scores[name] = score_numbers(column_key(name), cells, usual)[participant]
     for name, is_category in confounds.items():
         if cells := phenotypes.cells(column_key(name), visit):
-            facts.confounds[name] = (values.spellings(cells) if is_category else values.numbers(cells))[
-                participant
-            ]
+            read = values.spellings if is_category else values.numbers
+            facts.confounds[name] = read(cells)[participant]
     return facts

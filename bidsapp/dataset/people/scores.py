@@ -152,9 +152,7 @@ def _whole_table(
         if key not in (*_NOT_SCORES, column_key(labels.column)):
             cells = phenotypes.cells(key, visits)
             # Stray text among numbers is an error to come, not a reason to pass over the column.
-            if cells and 2 * sum(values.number(cell.text) is not None for cell in cells.values()) >= len(
-                cells
-            ):
+            if cells and values.mostly_numbers(cells):
                 taken[key] = cells
     if not taken:
         raise NeurodxError(

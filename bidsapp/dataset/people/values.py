@@ -52,6 +52,11 @@ def number(text: str) -> float | None:
     return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
 
 
+def mostly_numbers(cells: Mapping[str, Cell]) -> bool:
+    """Whether at least half of a column's cells are numbers."""
+    return 2 * sum(number(cell.text) is not None for cell in cells.values()) >= len(cells)
+
+
 def plain_number(cell: Cell) -> float:
     """The number in a cell that must hold one."""
     value = number(cell.text)

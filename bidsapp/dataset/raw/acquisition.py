@@ -12,6 +12,10 @@ from bidsapp.imaging import timing
 
 _LONGEST_FRAME_S = 3 * 3600
 _LATEST_FRAME_S = 12 * 3600
+_INJECTION_HINT = (
+    " dcm2niix leaves it out. If FrameTimesStart begins at 0, and that was 30 minutes after the injection, "
+    'add "InjectionStart": -1800.'
+)
 _SECONDS = ("s", "sec", "second", "seconds")
 _UNCORRECTED = ("none", "no", "false", "nac", "uncorrected")
 
@@ -153,7 +157,10 @@ def _starts(metadata: Mapping[str, Any], durations: np.ndarray, from_injection: 
 
 def _times(metadata: Mapping[str, Any], field: str, count: int) -> np.ndarray:
     if field not in metadata:
-        raise ScanError(f"{field} is missing, and a scan of several frames cannot be averaged without it.")
+        hint = _INJECTION_HINT if field == "InjectionStart" else ""
+        raise ScanError(
+            f"{field} is missing, and a scan of several frames cannot be averaged without it.{hint}"
+        )
     for key in (f"{field}Units", f"{field}Unit"):
         if str(metadata.get(key, "s")).lower() not in _SECONDS:
             raise ScanError(f"{key} is {metadata[key]!r}. BIDS wants every time in seconds.")

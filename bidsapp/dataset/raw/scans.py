@@ -11,7 +11,7 @@ from bids.layout import BIDSLayout, BIDSLayoutIndexer
 
 from bidsapp.dataset.files import read_json, sidecar_of, stem_of
 from bidsapp.dataset.raw.inheritance import describing
-from bidsapp.dataset.selection import ScanFilter, entities_of, participant_folders
+from bidsapp.dataset.selection import ScanFilter, entities_of, named_participants, participant_folders
 from bidsapp.dataset.tracers import MRI, UNKNOWN, Tracer, identify
 from bidsapp.errors import ExitCode, NeurodxError, ScanError
 from bidsapp.settings import Selection
@@ -76,21 +76,16 @@ def find_scans(bids_dir: Path, selection: Selection) -> Inventory:
     files = _index(bids_dir, participants if selection.participant_label else None)
     for participant in participants:
         for scan in _scans_among(files[participant] + files[""], bids_dir, inventory.misnamed):
-            if (
-                scan.tracer == MRI["T1w"]
-                and wanted.fits(entities_of(scan.name), "T1w")
-                and not _reason_to_skip(scan)
-            ):
+            entities, reason = entities_of(scan.name), _reason_to_skip(scan)
+            if scan.tracer == MRI["T1w"] and wanted.fits(entities, "T1w") and not reason:
                 inventory.t1ws.setdefault(participant, []).append(scan)
-            if not wanted.takes(entities_of(scan.name), scan.tracer.name, scan.tracer.modality):
+            if not wanted.takes(entities, scan.tracer.name, scan.tracer.modality):
                 inventory.unselected.append(scan)
-            elif reason := _reason_to_skip(scan):
+            elif reason:
                 inventory.skipped.append((scan, reason))
             else:
                 inventory.scans.append(scan)
-    asked = {f"sub-{label.removeprefix('sub-')}" for label in selection.participant_label} or set(
-        participants
-    )
+    asked = named_participants(selection) or set(participants)
     inventory.without_scans = sorted(asked - {scan.participant for scan in inventory.scans})
     return inventory
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from bidsapp.dataset.files import read_json, write_json
+from bidsapp.dataset.files import read_sealed, sealed, write_json
 from bidsapp.dataset.outputs.description import CITATION, write_citation
 from bidsapp.dataset.tracers import Tracer
 from bidsapp.reports.methods import Methods
@@ -22,7 +22,7 @@ def cite(output_dir: Path, methods: Mapping[Tracer, Methods | None], anew: bool)
     for tracer, own in sorted(methods.items(), key=lambda item: item[0].name):
         if own:
             kind = re.sub(r"[^a-z0-9-]", "", f"{tracer.modality}-{tracer.name}".lower())[:60]
-            write_json(output_dir / _PARTS / f"{kind}.json", {"Paragraphs": own.paragraphs})
+            write_json(output_dir / _PARTS / f"{kind}.json", sealed({"Paragraphs": own.paragraphs}))
     written = Methods()
     while written != (present := _joined(output_dir)):
         write_citation(output_dir, present.markdown, present.bibtex)
@@ -31,4 +31,5 @@ def cite(output_dir: Path, methods: Mapping[Tracer, Methods | None], anew: bool)
 
 def _joined(output_dir: Path) -> Methods:
     parts = sorted((output_dir / _PARTS).glob("[!.]*.json"))
-    return sum((Methods(tuple(read_json(path)["Paragraphs"])) for path in parts), Methods())
+    texts = (read_sealed(path, "Delete it, and run again.")["Paragraphs"] for path in parts)
+    return sum((Methods(tuple(text)) for text in texts), Methods())

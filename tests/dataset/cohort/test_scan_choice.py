@@ -91,3 +91,12 @@ def test_a_rescan_is_the_next_like_scan_known_to_lie_within_a_year(study):
         study.scan(f"sub-06_ses-{session}")
     found = {rescan.scan.name: round(rescan.days) for rescan in study.gather().rescans.values()}
     assert found == {"sub-01_ses-3": 366, "sub-06_ses-m06": 183}
+
+
+def test_one_image_under_two_ids_is_refused_by_name(study):
+    for person in study.ids:
+        study.scan(f"{person}_ses-2", source_sha256=person.replace("09", "02"))
+    with pytest.raises(NeurodxError, match="several ids: sub-02_ses-2 = sub-09_ses-2\\. "):
+        study.gather()
+    others = tuple(person for person in study.ids if person != "sub-09")
+    assert len(study.gather({"participant_label": others}).people) == 11

@@ -1,8 +1,11 @@
 import json
 
 import pandas as pd
+import pytest
 
+from bidsapp.dataset.files import sealed, write_json
 from bidsapp.dataset.outputs.group_outputs import GroupFolder, publish
+from bidsapp.errors import NeurodxError
 
 
 def stage(root, *names):
@@ -24,9 +27,11 @@ def test_a_rerun_removes_its_own_files_and_no_others(tmp_path):
 
 def test_an_edited_list_removes_nothing_outside_the_folder(tmp_path):
     stage(tmp_path, "keep.txt", "group/files.json")
-    (tmp_path / "group/files.json").write_text(
-        json.dumps({"Files": ["../keep.txt", str(tmp_path / "keep.txt")]})
-    )
+    listing = {"Files": ["../keep.txt", str(tmp_path / "keep.txt")]}
+    write_json(tmp_path / "group/files.json", listing | {"sha256": "of another list"})
+    with pytest.raises(NeurodxError, match=r"files\.json has changed"):
+        publish(tmp_path, [], "")
+    write_json(tmp_path / "group/files.json", sealed(listing))
     publish(tmp_path, [], "")
     assert (tmp_path / "keep.txt").exists()
 

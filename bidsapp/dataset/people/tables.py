@@ -91,11 +91,15 @@ def column_key(name: str) -> str:
 
 
 def clean(text: str) -> str:
-    """Text without the differences that nobody can see."""
+    r"""Text without the differences that nobody can see.
+
+    >>> clean("AD \0"), clean("\N{MINUS SIGN}4")
+    ('AD', '-4')
+    """
     if not text.isascii():
         visible = (letter for letter in text if unicodedata.category(letter) != "Cf")
-        text = unicodedata.normalize("NFC", "".join(visible))
-    return text.strip()
+        text = unicodedata.normalize("NFC", "".join(visible)).replace("\N{MINUS SIGN}", "-")
+    return text.rstrip("\0").strip()
 
 
 def with_prefix(prefix: str, label: str) -> str:

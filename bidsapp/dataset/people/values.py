@@ -48,7 +48,6 @@ def spellings(cells: Mapping[str, Cell]) -> dict[str, str]:
 
 def number(text: str) -> float | None:
     """The number that a text spells, with a decimal point or comma."""
-    text = text.replace("\N{MINUS SIGN}", "-")
     return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
 
 
@@ -138,7 +137,7 @@ def _refuse_codes(cells: Mapping[str, Cell], values: Mapping[str, float], usual:
             raise cell.error(
                 "outside the Minimum and Maximum of its JSON sidecar. Write n/a if it is missing."
             )
-        if value not in _USUAL_CODES or cell.meaning is not None:
+        if value not in _USUAL_CODES or _is_level(cell):
             continue
         too_low = value < 0 and least == -math.inf and (low >= 0 or value < 2 * low - high)
         too_high = value > 0 and most == math.inf and value > max(2 * high, 2 * high - low)
@@ -148,6 +147,11 @@ def _refuse_codes(cells: Mapping[str, Cell], values: Mapping[str, float], usual:
                 f'Write n/a, or give the column "Levels": {{"{value:g}": "missing"}} in the JSON sidecar. '
                 'If it is a real value, give the column\'s "Minimum" and "Maximum" there.'
             )
+
+
+def _is_level(cell: Cell) -> bool:
+    """Whether Levels list this among real values. Alone, "95: physical problem" says why there is none."""
+    return cell.meaning is not None and any(number(code) not in _USUAL_CODES for code in cell.column.levels)
 
 
 def _limit(cell: Cell, name: str, default: float) -> float:

@@ -108,3 +108,10 @@ def test_spellings_are_one_category():
         "1",
         "1",
     ]
+
+
+def test_a_code_that_levels_explain_in_other_words_is_no_score():
+    with pytest.raises(NeurodxError, match="'95', which looks like a code"):
+        values.numbers(cells("28", "21", "95", levels={"95": "Physical problem"}))
+    change = cells("-1", "0", "1", levels={"-1": "worse", "0": "same", "1": "better"})
+    assert list(values.numbers(change).values()) == [-1, 0, 1]

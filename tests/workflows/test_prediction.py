@@ -259,7 +259,7 @@ def test_a_late_t1w_is_left_out_as_in_training(study, trained, tmp_path):
     ],
 )
 def test_an_edited_file_is_named_and_a_rerun_mends_it(study, again, batch, model, capsys, end, old, new):
-    (path,) = study.out.glob(f"sub-1/pet/*_{end}")
+    (path,) = study.out.glob(f"sub-1/pet/*{end}")
     path.write_text(path.read_text().replace(old, new + " "))
     assert again("--reports-only") == 65 and path.name in capsys.readouterr().err
     assert again("--model", model) == 0

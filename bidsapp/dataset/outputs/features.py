@@ -80,7 +80,7 @@ def number(text: str) -> float:
 
 def incomplete(path: Path, fault: str = "lacks regions") -> DerivativesError:
     """The error for a damaged table."""
-    return DerivativesError(f"{path} {fault}. Run the participant level again for it.")
+    return DerivativesError(f"{path} {fault}. Delete it, and run the participant level again.")
 
 
 def _rows(region: str, feature_set: str, values: Mapping[str, float]) -> str:

@@ -34,6 +34,14 @@ class Voxels:
         """The inner products of these people's scans over the analysis mask."""
         return np.load(self.path.with_suffix(".npy"))[np.ix_(rows, rows)]
 
+    def scan(self, row: int) -> Volume:
+        """One person's brain as it was added, with its gaps. It is read far quicker than the image."""
+        size = len(self.kept)
+        values = np.fromfile(self.path, np.float32, size, offset=4 * size * int(row))
+        gaps = np.load(self.path.with_suffix(".gaps.npy"), mmap_mode="r")[row]
+        values[np.unpackbits(gaps, count=size).view(bool)] = np.nan
+        return in_brain(values)
+
     def blocks(self, rows: np.ndarray) -> Iterator[np.ndarray]:
         """These people's voxels in the analysis mask, some thousand columns at a time, in float64."""
         with self.path.open("rb") as file:
@@ -60,12 +68,14 @@ class VoxelWriter:
         self.path, self.target, self.fwhm_mm = path, target, fwhm_mm
         self.lacking = np.zeros(bundled.mask("brain").sum(), np.int32)
         self.filled: list[float] = []
+        self.gaps: list[np.ndarray] = []
         path.write_bytes(b"")
 
     def add(self, scan: Volume) -> np.ndarray:
         """Store and return a scan's brain voxels, its gaps filled from the target, fitted to the rest."""
         values, gaps = brain_values(scan, self.target, self.fwhm_mm)
         self.lacking += gaps
+        self.gaps.append(np.packbits(gaps))
         self.filled.append(float(gaps.mean()))
         try:
             with self.path.open("ab") as file:
@@ -86,6 +96,7 @@ class VoxelWriter:
         if not kept.any():
             raise NeurodxError("The scans cover no part of the brain in common.")
         voxels = Voxels(self.path, kept, np.array(self.filled))
+        np.save(self.path.with_suffix(".gaps.npy"), self.gaps)
         np.save(self.path.with_suffix(".npy"), gram_matrix(voxels.blocks(np.arange(people))))
         return voxels
 

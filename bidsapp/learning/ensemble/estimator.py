@@ -45,12 +45,14 @@ class Ensemble(TwoClassEstimator):
     def decision_function(self, X: Any) -> np.ndarray:
         """Log odds of the second class, at even prior."""
         check_is_fitted(self)
-        return self._decide(validate_data(self, X, dtype=float, ensure_all_finite="allow-nan", reset=False))
+        X = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan", reset=False)
+        return self._decide(*self._unseen(X))
 
     def relabelled_decisions(self, X: np.ndarray, labellings: np.ndarray, unseen: np.ndarray) -> np.ndarray:
         """What a fit to each of these labellings of X decides for `unseen`."""
         prepared = clone(self)._prepare(X)
-        return np.array([prepared._learn(cases)._decide(unseen) for cases in labellings])
+        tested = prepared._unseen(unseen)
+        return np.array([prepared._learn(cases)._decide(*tested) for cases in labellings])
 
     def _prepare(self, X: np.ndarray) -> Self:
         blocks, confounds = self._blocks(X)
@@ -71,26 +73,26 @@ class Ensemble(TwoClassEstimator):
             self.pool_ = Pool(np.column_stack([fit.left_out for fit in self.fits_]), cases)
         return self
 
-    def _decide(self, X: np.ndarray) -> np.ndarray:
+    def _unseen(self, X: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+        """What no label enters: each block's distances, and a column of the rows that have enough of it."""
+        blocks, confounds = self._blocks(X)
+        pairs = list(zip(self.ridges_, blocks, strict=True))
+        present = np.column_stack([ridge.covers(block) for ridge, block in pairs])
+        return [ridge.distances(block, confounds) for ridge, block in pairs], present
+
+    def _decide(self, distances: list[np.ndarray], present: np.ndarray) -> np.ndarray:
         views = self.views or [self.members_]
-        decisions = np.zeros((len(X), len(views)))
+        decisions = np.zeros((len(present), len(views)))
         if self.members_:
-            scores, present = self._scores(X)
+            fitted = zip(self.members_, self.fits_, strict=True)
+            scores = np.column_stack([distances[place] @ fit.weights for place, fit in fitted])
             for column, view in enumerate(views):
-                available = present & np.isin(self.members_, view)
+                available = present[:, self.members_] & [place in view for place in self.members_]
                 for members in {row.tobytes(): row for row in available}.values():
                     rows = (available == members).all(axis=1)
                     offset, weights = self.pool_.combination(members)
                     decisions[rows, column] = offset + (scores[rows] - self.pool_.midpoints) @ weights
         return decisions if self.views else decisions[:, 0]
-
-    def _scores(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """A column for each of `members_`, and whether a row has enough of its values."""
-        blocks, confounds = self._blocks(X)
-        fitted = zip(self.members_, self.fits_, strict=True)
-        scores = [fit.score(np.hstack([blocks[place], confounds])) for place, fit in fitted]
-        present = [self.ridges_[place].covers(blocks[place]) for place in self.members_]
-        return np.column_stack(scores), np.column_stack(present)
 
     def _blocks(self, X: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
         *blocks, confounds = np.split(X, np.cumsum(self.widths or [X.shape[1] - self.n_confounds]), axis=1)

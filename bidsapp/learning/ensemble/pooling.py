@@ -46,7 +46,8 @@ class Pool:
         codes = available @ (1 << np.arange(len(members)))
         _, first, kind = np.unique(codes, return_index=True, return_inverse=True)
         pooled = (np.array([self.weights(own) for own in available[first]])[kind] * self.standard).sum(axis=1)
-        rows = (codes > 0) & np.isin(codes, codes[self.cases]) & np.isin(codes, codes[~self.cases])
+        cases = np.bincount(kind, self.cases)
+        rows = (codes > 0) & ((cases > 0) & (cases < np.bincount(kind)))[kind]
         offset, slope = platt(pooled[rows], self.cases[rows], kind[rows]) if rows.any() else (0, 0)
         if slope <= 0:
             return 0.0, weights / self.spread

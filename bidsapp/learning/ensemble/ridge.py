@@ -32,9 +32,6 @@ class Fit:
     dual: np.ndarray
     """An image's weights as a sum of the training rows."""
 
-    def score(self, X: np.ndarray) -> np.ndarray:
-        return np.nan_to_num(X - self.mean).clip(-self.limit, self.limit) @ self.weights
-
 
 class Ridge:
     """The training rows of one source, ready to be fitted to any labels.
@@ -48,22 +45,30 @@ class Ridge:
         self.present = self.covers(X)
         X, confounds = X[self.present], confounds[self.present]
         known = np.maximum(np.isfinite(X).sum(axis=0), 1)
-        self.mean = np.nansum(X, axis=0) / known
-        centred = np.nan_to_num(X - self.mean)
+        mean = np.nansum(X, axis=0) / known
+        centred = np.nan_to_num(X - mean)
         spread = np.sqrt((centred**2).sum(axis=0) / known)
-        self.limit = np.full(len(spread), np.inf) if image else LIMIT_SD * spread
+        limit = np.full(len(spread), np.inf) if image else LIMIT_SD * spread
         self.removal = Removal.fit(confounds, np.ones(len(X)))
         self.leverage = 1 / max(len(X), 1) + np.einsum("ij,ji->i", self.removal.design, self.removal.weights)
         # Of a column that is constant, or is itself a confound, only rounding is left.
         left = np.sqrt((self._residuals(centred) ** 2).sum(axis=0) / known)
-        self.varying = (left > 1e-6 * spread + 1e-12 * np.abs(self.mean)) & (known >= FEWEST) | image
-        self.scale = self.varying / np.where(self.varying & (not image), left, 1)
-        self.values = centred.clip(-self.limit, self.limit)
+        varying = (left > 1e-6 * spread + 1e-12 * np.abs(mean)) & (known >= FEWEST) | image
+        self.scale = varying / np.where(varying & (not image), left, 1)
+        self.values = centred.clip(-limit, limit)
         self.adjusted = self._residuals(self.values) * self.scale
         self.scatter, self.axes = _spectrum(self.adjusted)
         self.penalties = PENALTIES * self.scatter.sum() / max(len(X), 1)
         self.shrinkage = self.scatter / (self.scatter + self.penalties[:, None])
         self.own_weight = self.shrinkage @ self.axes.T**2
+        self.complexity = -np.log1p(-self.shrinkage).sum(axis=1)
+        self.rest = np.where(self.leverage < 1 - 1e-6, 1 - self.leverage, np.nan)
+        self.mean = np.r_[mean, self.removal.mean]
+        self.limit = np.r_[limit, np.full(confounds.shape[1], np.inf)]
+
+    def distances(self, X: np.ndarray, confounds: np.ndarray) -> np.ndarray:
+        """Of any rows: what the weights of a `Fit` multiply."""
+        return np.nan_to_num(np.hstack([X, confounds]) - self.mean).clip(-self.limit, self.limit)
 
     def covers(self, X: np.ndarray) -> np.ndarray:
         """Which rows have enough values for a score."""
@@ -80,29 +85,23 @@ class Ridge:
             return None
         freedom = len(own) - self.leverage.sum()
         misfit = np.maximum(total - self.shrinkage @ along**2, 1e-12)
-        best = np.argmax(np.log1p(-self.shrinkage).sum(axis=1) - freedom * np.log(misfit))
+        best = np.argmin(self.complexity + freedom * np.log(misfit))
         errors = target - self.axes @ (self.shrinkage[best] * along)
         # The whole prediction without a row, less that from the intercept and the confounds alone. Those
         # would tilt against the row's own class, and so rank noise below chance.
-        rest = np.where(self.leverage < 1 - 1e-6, 1 - self.leverage, np.nan)
         left_out, dual = np.full(len(cases), np.nan), np.zeros(len(cases))
-        left_out[self.present] = target / rest - errors / (rest - self.own_weight[best])
+        left_out[self.present] = target / self.rest - errors / (self.rest - self.own_weight[best])
         dual[self.present] = errors / self.penalties[best]
         weights = dual[self.present] @ self.adjusted * self.scale
         # Limiting moves the mean a little, which the midpoint of the left-out scores must share.
         raw = self.values @ weights
         left_out += raw.mean()
         slopes = self.removal.weights @ raw / self.removal.reach
-        return Fit(
-            np.r_[self.mean, self.removal.mean],
-            np.r_[weights, -slopes],
-            np.r_[self.limit, np.full(len(slopes), np.inf)],
-            left_out,
-            dual,
-        )
+        return Fit(self.mean, np.concatenate([weights, -slopes]), self.limit, left_out, dual)
 
     def _residuals(self, X: np.ndarray) -> np.ndarray:
-        return self.removal.from_rows(X - X.sum(axis=0) / max(len(X), 1))
+        centred = X - X.sum(axis=0) / max(len(X), 1)
+        return self.removal.from_rows(centred) if self.removal.design.size else centred
 
 
 def _spectrum(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -24,6 +24,8 @@ def test_one_cropped_scan_is_filled_at_its_own_scale_and_two_crop_the_mask(tmp_p
     (image,) = voxels.images(np.array([1]), lambda block: block)
     np.testing.assert_allclose(image.data, 2 * target * mask, rtol=1e-5)
     assert voxels.filled[0] == 0 < voxels.filled[2] < voxels.filled[1]
+    cropped = np.where(np.arange(space.SHAPE[2]) < 30, np.nan, 2 * target)[bundled.mask("brain")]
+    np.testing.assert_array_equal(voxels.scan(1).data[bundled.mask("brain")], np.float32(cropped))
 
 
 @pytest.mark.parametrize("cortex", [0.4, 1.5])

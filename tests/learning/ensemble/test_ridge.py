@@ -20,7 +20,7 @@ def test_scores_are_those_of_refitting(columns, removed):
     X = rng.normal(size=(25, columns)) + 0.5 * cases[:, None] + 0.1 * confounds.sum(axis=1, keepdims=True)
     ridge = Ridge(X, confounds, image=True)
     fit = ridge.fit(cases)
-    scores, everyone = fit.score(np.hstack([X, confounds])), np.arange(25)
+    scores, everyone = ridge.distances(X, confounds) @ fit.weights, np.arange(25)
     (penalty,) = (p for p in ridge.penalties if np.allclose(refit(X, confounds, cases, p, everyone), scores))
     expected = [refit(X, confounds, cases, penalty, everyone != row)[row] for row in everyone]
     assert fit.left_out == pytest.approx(expected)

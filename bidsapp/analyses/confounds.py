@@ -39,34 +39,32 @@ class Balance(NamedTuple):
 def run(study: Study) -> Result:
     """The table, and a warning for what differs and was not removed."""
     removed = study.cohort.confounds.reindex(study.people.index)
-    known = study.people.filter(["age", "sex", "site"]).assign(
-        **{str(name): removed[name] for name in removed}
+    frame, case, control = _by_class(study, removed), study.contrast.case, study.contrast.control
+    if frame.empty:
+        return Result()
+    description = f"Cases are {case}, and controls {control}. Differs: {COLUMNS['differs']}"
+    warnings = tuple(
+        f"{case} and {control} differ in {row.confound}. A classifier can learn that in place of the "
+        f"disease; --confounds {row.confound} removes it."
+        for row in frame.query("differs == 'yes' and removed == 'no'").itertuples()
     )
+    table = Table("by-class", "Do the classes differ otherwise?", description, frame, COLUMNS, 2)
+    return Result(
+        tables=(table,), notes=_notes(study, removed), warnings=warnings, facts={"removed": [*removed]}
+    )
+
+
+def _by_class(study: Study, removed: pd.DataFrame) -> pd.DataFrame:
+    known = study.people.filter(["age", "sex", "site"]).assign(**{str(n): removed[n] for n in removed})
     known["sex"] = known["sex"].map({0: "female", 1: "male"}).astype(object)
     rows = []
     for name, column in known.items():
         cases, controls = column[study.labels].dropna(), column[~study.labels].dropna()
         if min(len(cases), len(controls)) > 1:
             found = (_quantity if column.dtype == float else category)(cases, controls)
-            flags = (found.differs, name in removed)
-            missing = int(column.isna().sum())
-            rows.append((name, *found[:2], missing, *found[2:], *("yes" if f else "no" for f in flags)))
-    if not rows:
-        return Result()
-    frame, (case, control) = (
-        pd.DataFrame(rows, columns=[*COLUMNS]),
-        (study.contrast.case, study.contrast.control),
-    )
-    description = f"Cases are {case}, and controls {control}. Differs: {COLUMNS['differs']}"
-    warnings = tuple(
-        f"{case} and {control} differ in {row.confound} ({row.cases} against {row.controls}), and a "
-        f"classifier can learn that in place of the disease. --confounds {row.confound} removes it."
-        for row in frame.query("differs == 'yes' and removed == 'no'").itertuples()
-    )
-    table = Table("by-class", "Confounds by class", description, frame, COLUMNS, 3)
-    return Result(
-        tables=(table,), notes=_notes(study, removed), warnings=warnings, facts={"removed": [*removed]}
-    )
+            flags = ("yes" if flag else "no" for flag in (found.differs, name in removed))
+            rows.append((name, *found[:2], int(column.isna().sum()), *found[2:], *flags))
+    return pd.DataFrame(rows, columns=[*COLUMNS])
 
 
 def _notes(study: Study, removed: pd.DataFrame) -> tuple[str, ...]:

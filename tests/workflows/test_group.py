@@ -173,7 +173,7 @@ def test_external_validation_refits_nothing_and_takes_classes_by_name(processed,
     summary = table(moved / "out/group/summary.tsv").iloc[0]
     assert summary[["model", "validation", "n", "auc"]].tolist() == ["ensemble", "external", 11, 1]
     page = (moved / "out/group.html").read_text()
-    assert "Nothing was refitted" in page
+    assert "Nothing was refitted" in page and "Age, mean (SD)" in page
     assert "All models were evaluated on the same splits" not in page
 
     # Were anything fitted, labels that are the wrong way round would do as well.

@@ -1,6 +1,6 @@
 """A saved model on people whom it never saw. Nothing is fitted."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +11,7 @@ from bidsapp.analyses.core.results import Result, Table
 from bidsapp.analyses.core.study import Study
 from bidsapp.analyses.core.voxels import read_normalised
 from bidsapp.analyses.ensemble.calibration import calibration
-from bidsapp.analyses.ensemble.report import READS, views
+from bidsapp.analyses.ensemble.report import READS, View, reading, views
 from bidsapp.errors import listed
 from bidsapp.learning.validation.out_of_fold import Evaluation
 from bidsapp.model import Person, Prediction, SavedModel
@@ -29,25 +29,18 @@ COLUMNS = {
 def validate(study: Study, model: SavedModel, known: Mapping[str, Person]) -> Result:
     """`known` holds all of each person but their image, so that only one of those is in memory."""
     parts = views(dict(enumerate(model.members)))
-    predictions, rows = {}, []
-    for name in progress(study.people.index, "Applying the model"):
-        person = replace(known[name], suvr=read_normalised(study.cohort.scans[name].suvr))
-        scores, flags = model.measure(person)
-        chosen = ([model.members[place].name for place in part.members] for part in parts)
-        found = [
-            model.combine({own: scores[own] for own in names if own in scores}, flags) for names in chosen
-        ]
-        predictions[name] = found[0]
-        rows.append([prediction.log_likelihood_ratio for prediction in found])
-    together = Evaluation(study.splits, (np.array(rows),))
+    found = {
+        name: _predict(
+            model, parts, replace(known[name], suvr=read_normalised(study.cohort.scans[name].suvr))
+        )
+        for name in progress(study.people.index, "Applying the model")
+    }
+    predictions = {name: own[0] for name, own in found.items()}
+    decisions = np.array([[part.log_likelihood_ratio for part in own] for own in found.values()])
+    together = Evaluation(study.splits, (decisions,))
     whole, *others = (study.model(*part[:3], together.column(place)) for place, part in enumerate(parts))
-    used = tuple(own for own in model.sources if any(own in found.used for found in predictions.values()))
-    whole = replace(
-        whole,
-        title=f"the saved ensemble of {', '.join(READS[own] for own in used)}",
-        sources=used,
-        headline=True,
-    )
+    used = tuple(own for own in model.sources if any(own in one.used for one in predictions.values()))
+    whole = replace(whole, title=f"the saved ensemble {reading(used)}", sources=used, headline=True)
     others = [replace(m, baseline=m.name in BASELINES) for m in others if set(m.sources) <= set(used)]
 
     learned_from, before = sum(model.people.values()), model.performance["balanced_accuracy"]
@@ -62,6 +55,12 @@ def validate(study: Study, model: SavedModel, known: Mapping[str, Person]) -> Re
         (whole, *others), (table,), notes=(note,), warnings=_warnings(model, predictions), facts=facts
     )
     return result + calibration(study, whole)
+
+
+def _predict(model: SavedModel, parts: Sequence[View], person: Person) -> list[Prediction]:
+    scores, flags = model.measure(person)
+    chosen = ([model.members[place].name for place in part.members] for part in parts)
+    return [model.combine({own: scores[own] for own in names if own in scores}, flags) for names in chosen]
 
 
 def _table(study: Study, predictions: Mapping[str, Prediction]) -> Table:
@@ -80,9 +79,7 @@ def _warnings(model: SavedModel, predictions: Mapping[str, Prediction]) -> tuple
     warnings = ["The model learned from simulated people."] * model.simulated
     for source in model.sources:
         if lacking := sum(source in own.missing for own in predictions.values()):
-            warnings.append(
-                f"{lacking} of {total} people lack the source '{source}', and were judged without it."
-            )
+            warnings.append(f"{lacking} of {total} people lack {READS[source]}; the other sources were used.")
     if flagged := [name for name, own in predictions.items() if own.flags]:
         warnings.append(
             f"{len(flagged)} of {total} predictions are flagged in probabilities.tsv, and still count: "

@@ -1,6 +1,6 @@
 """The ensemble's parts by name, each source's share, and the pattern that it reads in the scans."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -49,17 +49,27 @@ def of_scan(members: Mapping[int, Block | Member]) -> tuple[int, ...]:
     return tuple(place for place, member in members.items() if member.source in SCAN_SOURCES)
 
 
+def reading(sources: Iterable[str]) -> str:
+    """What an ensemble reads, for its title.
+
+    >>> reading(["voxels", "means", "scores"])
+    '(scan, test scores)'
+    """
+    return f"({', '.join(dict.fromkeys('scan' if own in SCAN_SOURCES else READS[own] for own in sources))})"
+
+
 def views(members: Mapping[int, Block | Member]) -> list[View]:
     """The whole; what is left for someone who has only the scan; and each member."""
 
     def view(name: str, title: str, places: tuple[int, ...]) -> View:
         return View(name, title, tuple(dict.fromkeys(members[place].source for place in places)), places)
 
-    beside = dict.fromkeys(READS[own.source] for own in members.values() if own.source not in SCAN_SOURCES)
-    found = [view("ensemble", f"the ensemble ({', '.join(['scan', *beside])})", tuple(members))]
-    if beside:
+    found = [
+        view("ensemble", f"the ensemble {reading(own.source for own in members.values())}", tuple(members))
+    ]
+    if len(of_scan(members)) < len(members):
         found.append(view(SCAN_ALONE, "the ensemble (scan alone)", of_scan(members)))
-    return found + [view(f"member-{own.name}", f"member: {own.title}", (p,)) for p, own in members.items()]
+    return found + [view(f"member-{own.name}", f"{own.title} alone", (p,)) for p, own in members.items()]
 
 
 def shares(members: Mapping[int, Block], final: Ensemble, headline: Model) -> Result:
@@ -82,8 +92,8 @@ def shares(members: Mapping[int, Block], final: Ensemble, headline: Model) -> Re
     total, read = len(final.pool_.cases), "; ".join(frame["members"])
     notes = [f"One recipe, fixed in advance, pools a linear classifier of each of these: {read}."]
     notes += [
-        f"{total - row.people} of {total} people lack {READS[row.source]}. They are judged by the rest. "
-        "In the row of such a member alone, they count as called controls."
+        f"{total - row.people} of {total} people lack {READS[row.source]}. They are judged by the other "
+        "sources, and in the row of that source alone count as called controls."
         for row in frame.itertuples()
         if row.people < total
     ]

@@ -5,6 +5,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from nipype import Workflow
 
 from bidsapp.analyses.core.study import Study
@@ -39,23 +40,20 @@ def external_workflow(folder: Path, settings: Settings) -> Workflow:
             "Validate it on other people, in an output folder of their own.",
             ExitCode.USAGE,
         )
-    idle = [own.name for own in fields(GroupSettings) if own.name in settings.given - {*CLASS_OPTIONS}]
-    if idle := [f"--{name.replace('_', '-')}" for name in (*idle, *settings.given & {"prevalence"})]:
-        log.warning("A saved model is validated as it is, at even prior, without %s.", ", ".join(idle))
-    group = GroupSettings(**{name: getattr(settings.group, name) for name in CLASS_OPTIONS})
+    group = _class_options(settings)
     cohort = _same_processing(_cohort(model, replace(settings, group=group)), model, folder)
-    if seen := [p for p in cohort.people.index if marks_of(output_dir, p).intersection(model.marks)]:
-        raise NeurodxError(
-            f"The model learned from the scans of {len(seen)} of these {len(cohort.people)} people "
-            f"({listed(seen)}), so they cannot validate it. Name only the others with --participant-label."
-        )
+    _refuse_seen(cohort, model)
     for warning in cohort.warnings:
         log.warning("%s", warning)
+    known = _people(cohort, model, settings)
+    scores = pd.DataFrame(
+        [known[name].scores for name in cohort.people.index], cohort.people.index, dtype=float
+    )
     (contrast,), rows = cohort.contrasts, np.arange(len(cohort.people))
     splits = Splits("external", (cohort.people["label"] == contrast.case).to_numpy(bool), (rows,), 1)
-    study, workflow = Study(cohort, contrast, group, rows, splits, 0), Workflow("validation")
-    known = _people(cohort, model, settings)
+    study = Study(replace(cohort, scores=scores), contrast, group, rows, splits, 0)
     settings = replace(settings, applied=replace(settings.applied, model=folder.absolute()))
+    workflow = Workflow("validation")
     workflow.add_nodes(
         [step("finish", report, folder=folder.absolute(), study=study, known=known, settings=settings)]
     )
@@ -65,9 +63,25 @@ def external_workflow(folder: Path, settings: Settings) -> Workflow:
 def report(folder: Path, study: Study, known: dict[str, Person], settings: Settings) -> list[str]:
     """Apply the model, and replace the last run's files and page. Returns the lines for the terminal."""
     root = gather_features(study.cohort)
-    part = save(root, study, "ensemble", "External validation", validate(study, load_model(folder), known))
+    part = save(root, study, "ensemble", "The saved model", validate(study, load_model(folder), known))
     staged = [Staged(study.contrast.folder, part, root)]
     return finish(study.cohort.output_dir, [study], staged, root, record_run(settings, study.cohort))
+
+
+def _class_options(settings: Settings) -> GroupSettings:
+    """Only the options that make the classes apply. Any other that was given is warned of."""
+    idle = [own.name for own in fields(GroupSettings) if own.name in settings.given - {*CLASS_OPTIONS}]
+    if idle := [f"--{name.replace('_', '-')}" for name in (*idle, *settings.given & {"prevalence"})]:
+        log.warning("A saved model is validated as it is, at even prior, without %s.", ", ".join(idle))
+    return GroupSettings(**{name: getattr(settings.group, name) for name in CLASS_OPTIONS})
+
+
+def _refuse_seen(cohort: Cohort, model: SavedModel) -> None:
+    if seen := [p for p in cohort.people.index if marks_of(cohort.output_dir, p).intersection(model.marks)]:
+        raise NeurodxError(
+            f"The model learned from the scans of {len(seen)} of these {len(cohort.people)} people "
+            f"({listed(seen)}), so they cannot validate it. Name only the others with --participant-label."
+        )
 
 
 def _cohort(model: SavedModel, settings: Settings) -> Cohort:

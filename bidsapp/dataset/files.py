@@ -125,7 +125,9 @@ def read_volume(path: Path) -> Volume:
     try:
         image = nib.Nifti1Image.from_bytes(zlib.decompress(path.read_bytes(), wbits=16 + zlib.MAX_WBITS))
     except (OSError, zlib.error) as error:
-        raise NeurodxError(f"Cannot read {path} ({error}). Run the participant level again.") from error
+        raise NeurodxError(
+            f"Cannot read {path} ({error}). Delete it, and run the participant level again."
+        ) from error
     return Volume(np.ascontiguousarray(image.dataobj, dtype=np.float32), image.affine)
 
 

@@ -53,9 +53,7 @@ def export(
         for place, fit in zip(final.members_, final.fits_, strict=True)
     ]
     names, ages = [member.name for member in members], people["age"].dropna()
-    combinations = np.vstack([np.full(len(rows), 1 / len(rows)), final.fits_[0].dual])
-    images = voxels.images(rows, lambda block: combinations @ block)
-    mean, weights = (image.data[bundled.mask("brain")] for image in images)
+    mean, weights = _voxel_member(voxels, rows, final.fits_[0])
     normal_class, normal = _normal(study)
     model = SavedModel(
         case=study.contrast.case,
@@ -75,7 +73,7 @@ def export(
         members=tuple(members),
         midpoints=dict(zip(names, final.pool_.midpoints.tolist(), strict=True)),
         combinations=_combinations(final, names),
-        mean=np.where(voxels.kept, mean, np.nan),
+        mean=mean,
         weights=weights,
         far_distance=_far_distance(voxels.gram(rows) / voxels.kept.sum()),
         removed=tuple(cohort.confounds),
@@ -117,6 +115,13 @@ def _member(block: Block, confounds: pd.DataFrame, fit: Fit, used: Collection[bo
             categories.setdefault(name, {})[level] = term
     kept = {} if block.name == VOXELS else columns
     return Member(block.name, block.title, block.source, kept, quantities, categories)
+
+
+def _voxel_member(voxels: Voxels, rows: np.ndarray, fit: Fit) -> tuple[np.ndarray, np.ndarray]:
+    """Its mean and its weights, in one pass over the scans: both are weighted sums of them."""
+    sums = np.vstack([np.full(len(rows), 1 / len(rows)), fit.dual])
+    mean, weights = (image.data[bundled.mask("brain")] for image in voxels.images(rows, lambda b: sums @ b))
+    return np.where(voxels.kept, mean, np.nan), weights
 
 
 def _combinations(final: Ensemble, names: list[str]) -> dict[str, Combination]:

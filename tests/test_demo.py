@@ -18,7 +18,13 @@ console.error = (...parts) => faults.push(parts.join(" "));
 addEventListener("load", () => setTimeout(() => {
   const broken = [...document.images].filter(i => i.complete && !i.naturalWidth).map(i => i.alt);
   const requests = performance.getEntriesByType("resource").map(entry => entry.name);
-  document.title = JSON.stringify({faults, broken, requests, images: document.images.length});
+  document.body.style.width = "70rem";
+  for (const folded of document.querySelectorAll("details")) folded.open = true;
+  const boxes = [document.body, ...document.querySelectorAll(".scroll")];
+  const wide = boxes.filter(box => box.scrollWidth > box.clientWidth).map(box => box.innerText.slice(0, 80));
+  const links = [...document.links].map(link => decodeURIComponent(link.hash.slice(1)));
+  broken.push(...links.filter(id => !document.getElementById(id)));
+  document.title = JSON.stringify({faults, broken, requests, wide, images: document.images.length});
 }, 500));
 </script>"""
 
@@ -38,14 +44,14 @@ def inspect(browse, page, scratch):
     return json.loads(re.search("<title>(.*?)</title>", browse(probed))[1])
 
 
-def test_no_console_error_no_request_and_no_broken_image(browse, demo, tmp_path):
+def test_no_console_error_request_broken_image_or_sideways_scrolling(browse, demo, tmp_path):
     for name in ("derivatives/sub-001", "derivatives/group", "new-patients/derivatives/sub-001"):
         page = demo / f"{name}.html"
         assert not re.search(
             r'(src|<link[^>]*href)="(?!data:)|url\((?!#|"?data:)', page.read_text(encoding="utf-8")
         )
         found = inspect(browse, page, tmp_path)
-        assert found["faults"] == found["broken"] == found["requests"] == [], name
+        assert found["faults"] == found["broken"] == found["requests"] == found["wide"] == [], name
         assert found["images"] > 2
 
 

@@ -29,10 +29,10 @@ def answer(study: Study, model: Model, others: Sequence[Model]) -> Answer:
     # Fewer than 19 permutations cannot give a p of 0.05.
     clear = model.above_chance and (not test or test.p <= max(0.05, 1 / (len(test.null) + 1)))
     sentences = [
+        "" if model.above_chance else "The interval does not rule out guessing.",
         f"On people it had not learned from, it recognised {found['sensitivity'].value:.0%} of those "
         f"labelled {contrast.case} and {found['specificity'].value:.0%} of those labelled "
         f"{contrast.control}. The AUC was {_interval(found['auc'], '.2f')}.",
-        "" if model.above_chance else "The interval does not rule out guessing.",
         _against_shuffles(test) if test else "",
     ]
     context = [

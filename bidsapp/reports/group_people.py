@@ -9,6 +9,8 @@ import pandas as pd
 from bidsapp.dataset.cohort.gather import Cohort
 from bidsapp.reports.page import number
 
+MOST_LEVELS = 8
+
 
 def people_of(cohort: Cohort, leading: Cohort) -> dict[str, Any]:
     """What the page tells of one kind of scan. It does not repeat what holds for the leading kind too."""
@@ -50,6 +52,8 @@ def _quantity(name: str, values: pd.Series, classes: pd.Series) -> dict[str, pd.
 
 
 def _levels(name: str, values: pd.Series, classes: pd.Series) -> dict[str, pd.Series]:
+    if values.nunique() > MOST_LEVELS:
+        return {f"{name}, how many": values.groupby(classes).nunique().astype(str)}
     counts = pd.crosstab(values.fillna("unknown"), classes)
     shares = counts / counts.sum()
     return {

@@ -3,10 +3,12 @@
 import base64
 import io
 import math
+import re
 from functools import cache
 from typing import Any
 
 import jinja2
+from markupsafe import Markup, escape
 from PIL import Image
 
 from bidsapp import __version__
@@ -71,6 +73,15 @@ def sentence(text: str) -> str:
     return text[:1].upper() + text[1:] if text.partition(" ")[0].islower() else text
 
 
+def with_options(text: str) -> Markup:
+    """A message with the options that it names set as code, which no line breaks.
+
+    >>> print(with_options("<b> needs --confounds"))
+    &lt;b&gt; needs <code>--confounds</code>
+    """
+    return Markup(re.sub(r"(?<!\S)--[a-z][a-z-]*", r"<code>\g<0></code>", str(escape(text))))
+
+
 @cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
@@ -81,7 +92,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.globals["version"] = __version__
-    environment.filters |= {own.__name__: own for own in (number, signed, p_value, sentence)}
+    environment.filters |= {own.__name__: own for own in (number, signed, p_value, sentence, with_options)}
     environment.filters["percent"] = "{:.0%}".format
     environment.filters["inline"] = lambda image: data_uri(jpeg(image), "image/jpeg")
     return environment

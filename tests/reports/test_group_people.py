@@ -27,3 +27,9 @@ def test_each_class_is_described_with_its_gaps():
         "CDR, mean (SD)": ["1.00 (0.50)", "n/a (n/a), 2 unknown"],
         "MMSE, mean (SD)": ["22.0 (2.8), 1 unknown", "29.0 (0.0)"],
     }
+
+
+def test_many_sites_are_only_counted():
+    people = pd.DataFrame({"label": [*"AAAAAABBBB"], "age": np.nan, "sex": np.nan, "site": [*"aabcdefghi"]})
+    cohort = SimpleNamespace(people=people, scores=people[[]], confounds=people[[]], scales={})
+    assert by_class(cohort).T.to_dict("list") == {"People": ["6", "4"], "Site, how many": ["5", "4"]}

@@ -141,7 +141,7 @@ def test_a_skipped_analysis_and_an_unheeded_option_are_told(moved):
     assert group(moved, table(moved / "bids/participants.tsv"), *flags.split()) == 0
     page = (moved / "out/group.html").read_text()
     assert "Skipped: preprocessing.</strong> Neither the affine" in page
-    assert "processed with --reference-region brain, not pons. " in page
+    assert "processed with <code>--reference-region</code> brain, not pons. " in page
 
 
 def test_a_damaged_image_is_named_and_the_last_results_stay(processed, moved, capfd, caplog):

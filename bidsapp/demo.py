@@ -31,7 +31,9 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("folder", metavar="DIR", type=Path)
     parser.add_argument("--simulate-only", action="store_true", help="Stop once DIR/bids is written.")
-    parser.add_argument("--modality", choices=("pet", "spect"), default="pet", help="FDG-PET or ECD SPECT.")
+    parser.add_argument(
+        "--modality", choices=("pet", "spect", "none"), default="pet", help="FDG-PET, ECD SPECT or MRI alone."
+    )
     parser.add_argument(
         "--mri",
         nargs="*",
@@ -66,13 +68,16 @@ def _counts(people: Sequence[str]) -> dict[str, int]:
 
 def _run(args: argparse.Namespace) -> int:
     counts, nprocs = _counts(args.people), worker_count(Execution(nprocs=args.nprocs))
+    modality = None if args.modality == "none" else args.modality
+    if not (modality or args.mri):
+        raise NeurodxError("--modality none needs a kind of --mri.", ExitCode.USAGE)
     os.environ.update(ONE_THREAD)
     choose_folders(args.folder)
     from bidsapp.simulate import write_cohort
 
     bids_dir, output_dir = args.folder.absolute() / "bids", args.folder.absolute() / "derivatives"
     people = write_cohort(
-        bids_dir, counts=counts, modality=args.modality, mri=args.mri, seed=args.random_seed, nprocs=nprocs
+        bids_dir, counts=counts, modality=modality, mri=args.mri, seed=args.random_seed, nprocs=nprocs
     )
     cli.log.info("%d simulated people are in %s", len(people), bids_dir)
     if args.simulate_only:
@@ -88,7 +93,7 @@ def _run(args: argparse.Namespace) -> int:
     people = write_cohort(
         new / "bids",
         counts=NEW_PEOPLE,
-        modality=args.modality,
+        modality=modality,
         mri=args.mri,
         seed=args.random_seed + 1,
         nprocs=nprocs,

@@ -63,3 +63,10 @@ def test_the_demo_keeps_its_own_cohort_and_never_overwrites_another(tmp_path, ca
     assert main([*command, "FTD=2"]) == main([*command, "CN=many"]) == 64
     assert files(tmp_path) == before
     assert "Traceback" not in capsys.readouterr().err
+
+
+def test_the_demo_can_simulate_mri_alone(tmp_path):
+    command = [str(tmp_path), "--simulate-only", "--modality", "none", "--nprocs", "1", "--people", "CN=1"]
+    assert main([*command, "--mri"]) == 64
+    assert main(command) == 0
+    assert [path.name for path in tmp_path.rglob("*.nii.gz")] == ["sub-001_ses-M00_T1w.nii.gz"]

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from bidsapp.learning.rois.column_kernels import filled_moments, z_scores
 from bidsapp.learning.rois.ranking import by_fisher, by_poe_acc
 from bidsapp.learning.rois.spaces import BOTTLENECK, LinearSpace, NonlinearSpace
 from bidsapp.learning.two_class import TwoClassEstimator
@@ -43,32 +44,22 @@ class RoiDiscriminant(TwoClassEstimator):
 
         `embedding_` is where the training regions lie in it, by person, region and axis; NaN for nowhere.
         """
-        X, y = validate_data(self, X, y, dtype=np.float64, ensure_all_finite="allow-nan")
+        X, y = validate_data(self, X, y, dtype=np.float64, order="C", ensure_all_finite="allow-nan")
         if self.selection not in RANKINGS or self.space not in ("lda", "nda") or X.shape[1] % self.rois:
             raise ValueError(f"{self!r} has an unknown option, or does not fit {X.shape[1]} columns.")
         samples, present = self._samples(X)
         samples, cases = samples[present], self._cases(y).repeat(self.rois)[present]
-        gaps = np.isnan(samples)
-        mean = np.where(gaps, 0, samples).sum(axis=0) / np.maximum(len(samples) - gaps.sum(axis=0), 1)
-        centred = np.where(gaps, 0, samples - mean)
         self.features_, self.scores_ = np.zeros(0, int), np.zeros(0)
         self.space_: LinearSpace | NonlinearSpace | None = None
         self.embedding_ = np.full((len(X), self.rois, 1 if self.space == "lda" else BOTTLENECK), np.nan)
-        if cases.all() or not cases.any():
-            return self
-        spread = centred.std(axis=0)
-        eligible = np.flatnonzero((spread > 1e-12 * np.abs(mean)) & (gaps.mean(axis=0) <= MOST_MISSING))
-        if not len(eligible):
-            return self
-        best, self.scores_ = RANKINGS[self.selection](centred[:, eligible], cases, self.n_features)
-        self.features_ = eligible[best]
-        self.mean_, self.scale_ = mean[self.features_], spread[self.features_] if self.standardise else 1.0
-        inputs = self._inputs(samples)
-        linear = self.space == "lda"
-        self.space_ = (
-            LinearSpace(inputs, cases) if linear else NonlinearSpace(inputs, cases, self.random_state)
-        )
-        self.embedding_[present.reshape(len(X), -1)] = self.space_.coordinates(inputs)
+        if cases.any() and not cases.all():
+            self._select(samples, cases)
+        if len(self.features_):
+            inputs, linear = self._inputs(samples), self.space == "lda"
+            self.space_ = (
+                LinearSpace(inputs, cases) if linear else NonlinearSpace(inputs, cases, self.random_state)
+            )
+            self.embedding_[present.reshape(len(X), -1)] = self.space_.coordinates(inputs)
         return self
 
     def decision_function(self, X: Any) -> np.ndarray:
@@ -79,6 +70,16 @@ class RoiDiscriminant(TwoClassEstimator):
         margins = self.space_.margins(self._inputs(samples)) if self.space_ else np.zeros(len(samples))
         weights = present.reshape(len(X), -1)
         return (margins.reshape(len(X), -1) * weights).sum(axis=1) / np.maximum(weights.sum(axis=1), 1)
+
+    def _select(self, samples: np.ndarray, cases: np.ndarray) -> None:
+        mean, spread, gaps = filled_moments(samples)
+        eligible = np.flatnonzero((spread > 1e-12 * np.abs(mean)) & (gaps <= MOST_MISSING + 1e-12))
+        if not len(eligible):
+            return
+        Z = z_scores(samples, eligible, mean[eligible], spread[eligible])
+        best, self.scores_ = RANKINGS[self.selection](Z, cases, self.n_features)
+        self.features_ = eligible[best]
+        self.mean_, self.scale_ = mean[self.features_], spread[self.features_] if self.standardise else 1.0
 
     def _samples(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         samples = X.reshape(len(X) * self.rois, -1)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bidsapp.learning.rois import kernels
+from bidsapp.learning.rois import network_kernels as kernels
 
 HIDDEN, BOTTLENECK, STEPS, DECAY = 3, 2, 200, 0.01
 
@@ -18,7 +18,7 @@ class LinearSpace:
         within = sum(own.T @ own / len(own) / 2 for own in residuals) + 1e-8 * np.eye(len(spread))
         direction = np.linalg.solve(within, classes[0].mean(axis=0) - classes[1].mean(axis=0)) / spread
         self.direction = direction / ((X @ direction).std() or 1)
-        self.places, self.cases = X @ self.direction, cases
+        self.places = [np.sort(X[own] @ self.direction) for own in (~cases, cases)]
 
     def coordinates(self, X: np.ndarray) -> np.ndarray:
         return (X @ self.direction)[:, None]
@@ -29,8 +29,9 @@ class LinearSpace:
         On a line, a class twice as large is half as far, so each distance is weighed by its class's share.
         Beyond the outermost sample that would overturn the call, so places stop there.
         """
-        gaps = np.abs(self.coordinates(X).clip(self.places.min(), self.places.max()) - self.places)
-        to_control, to_case = (own.mean() * gaps[:, own].min(axis=1) for own in (~self.cases, self.cases))
+        known = np.concatenate(self.places)
+        places = (X @ self.direction).clip(known.min(), known.max())
+        to_control, to_case = (len(own) / len(known) * _to_nearest(places, own) for own in self.places)
         return to_control - to_case
 
 
@@ -39,10 +40,8 @@ class NonlinearSpace:
 
     def __init__(self, X: np.ndarray, cases: np.ndarray, seed: int) -> None:
         self.sizes = np.array([X.shape[1], HIDDEN, BOTTLENECK, 2])
-        self.weights, rng = (
-            np.zeros((3, self.sizes[1:].max(), self.sizes.max() + 1)),
-            np.random.default_rng(seed),
-        )
+        self.weights = np.zeros((3, self.sizes[1:].max(), self.sizes.max() + 1))
+        rng = np.random.default_rng(seed)
         for layer, inputs, units in zip(self.weights, self.sizes, self.sizes[1:], strict=False):
             layer[:units, : inputs + 1] = rng.normal(0, 1 / np.sqrt(inputs + 1), (units, inputs + 1))
         targets, shares = np.array([~cases, cases], float), 0.5 / np.where(cases, cases.sum(), (~cases).sum())
@@ -61,3 +60,8 @@ class NonlinearSpace:
     def margins(self, X: np.ndarray) -> np.ndarray:
         control, case = self.states(X)[3, :2]
         return case - control
+
+
+def _to_nearest(places: np.ndarray, ordered: np.ndarray) -> np.ndarray:
+    above = np.searchsorted(ordered, places)
+    return np.abs(places - ordered.take([above - 1, above], mode="clip")).min(axis=0)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import approx_fprime
 from scipy.special import expit
+from scipy.stats import zscore
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.feature_selection import f_classif
 from sklearn.neighbors import KNeighborsClassifier
@@ -9,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
 from bidsapp.learning import RoiDiscriminant
-from bidsapp.learning.rois import kernels
+from bidsapp.learning.rois import network_kernels as kernels
 from bidsapp.learning.rois.ranking import by_fisher, by_poe_acc
 from bidsapp.learning.rois.spaces import NonlinearSpace
 from bidsapp.learning.validation.metrics import performance
@@ -41,7 +42,7 @@ def test_fisher_coefficient_is_in_proportion_to_anova():
 def test_poe_acc_passes_over_a_copy_of_its_first_pick():
     cases = np.arange(8) > 3
     good, other = np.array([0, 1, 2, 5, 4, 6, 7, 8.0]), np.array([3, 0, 4, 1, 5, 2, 6, 2.5])
-    best, scores = by_poe_acc(np.column_stack([other, good, 2 * good]), cases, 10)
+    best, scores = by_poe_acc(zscore(np.column_stack([other, good, 2 * good])), cases, 10)
     r = abs(np.corrcoef(good, other)[0, 1])
     assert best.tolist() == [1, 0, 2]
     np.testing.assert_allclose(scores, [2 / 8, (4 / 8 + r) / 2, (2 / 8 + (1 + r) / 2) / 2])
@@ -52,6 +53,13 @@ def test_lda_with_the_nearest_neighbour_matches_scikit_learn(standardise):
     peer = make_pipeline(LinearDiscriminantAnalysis(), KNeighborsClassifier(1)).fit(table(1), CASES)
     ours = RoiDiscriminant(space="lda", standardise=standardise).fit(table(1), CASES)
     np.testing.assert_array_equal(ours.predict(2 * table(2)), peer.predict(2 * table(2)))
+
+
+def test_the_logistic_function_is_that_of_scipy():
+    values = np.r_[np.linspace(-50, 50, 1001), -1e300, 1e300]
+    found = values.copy()
+    kernels.logistic(found)
+    np.testing.assert_allclose(found, expit(values), rtol=0, atol=1e-13)
 
 
 def test_back_propagation_matches_finite_differences():

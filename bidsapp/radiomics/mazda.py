@@ -28,15 +28,16 @@ _RUNS = {
     "Fraction": "percentage",
 }  # fmt: skip
 _MOMENTS = ("Mean", "Variance", "Skewness", "Kurtosis")
-FEATURES = (
-    *_MOMENTS,
-    *(f"Perc.{percent:02}%" for percent in _PERCENTILES),
-    *("Teta1", "Teta2", "Teta3", "Teta4", "Sigma"),
-    *(f"S({right},{up}){name}" for right, up in _OFFSETS for name in _PAIRS),
-    *(f"{direction}_{name}" for direction in _DIRECTIONS for name in _RUNS),
-    *(f"Gr{name}" for name in (*_MOMENTS, "NonZeros")),
-    *(f"WavEn{band}_s-{scale + 1}" for scale in range(_SCALES) for band in ("LL", "LH", "HL", "HH")),
-)
+_BY_FAMILY = {
+    "histogram": [*_MOMENTS, *(f"Perc.{percent:02}%" for percent in _PERCENTILES)],
+    "autoregressive": ["Teta1", "Teta2", "Teta3", "Teta4", "Sigma"],
+    "co-occurrence": [f"S({right},{up}){name}" for right, up in _OFFSETS for name in _PAIRS],
+    "run length": [f"{direction}_{name}" for direction in _DIRECTIONS for name in _RUNS],
+    "gradient": [f"Gr{name}" for name in (*_MOMENTS, "NonZeros")],
+    "wavelet": [f"WavEn{band}_s-{k + 1}" for k in range(_SCALES) for band in ("LL", "LH", "HL", "HH")],
+}
+FAMILIES = {feature: family for family, own in _BY_FAMILY.items() for feature in own}
+FEATURES = tuple(FAMILIES)
 NAMES = tuple(f"{normalisation}_{feature}" for normalisation in NORMALISATIONS for feature in FEATURES)
 
 
@@ -96,10 +97,8 @@ def _whole_blocks(inside: np.ndarray) -> tuple[slice, ...]:
 
 def _stencils(image: np.ndarray, inside: np.ndarray, steps: list[tuple[int, int]]) -> np.ndarray:
     """A row for the region's pixels and one for each step (down, right), where all lie in the region."""
-    known, (rows, columns) = (
-        np.pad(np.where(inside, image, np.nan), 1, constant_values=np.nan),
-        inside.nonzero(),
-    )
+    known = np.pad(np.where(inside, image, np.nan), 1, constant_values=np.nan)
+    rows, columns = inside.nonzero()
     found = np.array([known[rows + 1 + down, columns + 1 + right] for down, right in [(0, 0), *steps]])
     return found[:, ~np.isnan(found).any(axis=0)]
 

@@ -5,6 +5,7 @@ import pytest
 from bidsapp.analyses.core.comparison import compare_models
 from bidsapp.analyses.core.study import Study
 from bidsapp.analyses.mri_texture import analysis as mri_texture
+from bidsapp.analyses.mri_texture.report import KEYS
 from bidsapp.cli import main
 from bidsapp.dataset.cohort.kinds import gather_cohorts
 from bidsapp.radiomics import mazda
@@ -58,21 +59,18 @@ def test_mri_alone_from_the_command_line(root):
         "T2w-age-sex": 37,
         "T2w-hippocampal-volume": 37,
     }
-    best = table(folder / "T1w-table-2-3sigma.tsv")
-    assert best.loc[0, ["fisher_feature", "poe_acc_feature", "fisher_chosen"]].tolist() == [
-        TELLING,
-        TELLING,
-        1,
+    best = table(folder / "T1w-best-features.tsv").set_index(["grey_levels", "selection"])
+    firsts = best.query("rank == 1 and feature == @TELLING")
+    assert len(best) == 60 and firsts.index.tolist() == [
+        ("mean ± 3 SD", "Fisher"),
+        ("mean ± 3 SD", "POE+ACC"),
     ]
-    assert (
-        len(best) == 10
-        and TELLING not in table(folder / "T1w-table-1-none.tsv")["fisher_feature"][:1].tolist()
-    )
-    for name in ("4-lda", "5-nda"):
-        noise = table(folder / f"T2w-table-{name}.tsv")
-        assert len(noise) == 12 and noise["balanced_accuracy"].mean() == pytest.approx(0.5, abs=0.12)
+    assert firsts[["family", "share_of_splits"]].iloc[0].tolist() == ["co-occurrence", 1]
+    noise = table(folder / "T2w-variants.tsv").groupby("classifier")["balanced_accuracy"]
+    assert noise.size().tolist() == [12, 12] and noise.mean().between(0.38, 0.62).all()
     calls = table(folder / "predictions.tsv").query("model == @headline.model")
-    counts = table(folder / "T1w-confusion-named.tsv")[["called_case", "called_control"]][:2]
+    confusion = table(folder / "T1w-confusion.tsv").set_index([*KEYS]).sort_index()
+    counts = confusion.loc[("nonlinear", "mean ± 3 SD", "Fisher", "yes"), ["called_case", "called_control"]]
     np.testing.assert_array_equal(counts, pd.crosstab(calls["label"], calls["predicted"]) / 2)
     assert table(folder / "T2w-protocols.tsv")[["cases", "controls"]].to_numpy().tolist() == [
         [0, 19],
@@ -89,7 +87,10 @@ def test_mri_alone_from_the_command_line(root):
 
 
 def test_confounds_and_a_test_set_reach_the_models(root):
-    tested = analyse(root, test_set=("site:1",)).models[0]
+    result = analyse(root, test_set=("site:1",))
+    tested, best = result.models[0], next(t.frame for t in result.tables if t.name == "T1w-best-features")
+    # The one fit that is tested picks what everyone else gives, so the shares must be of the inner splits.
+    assert best["share_of_splits"].min() < 1
     assert tested.evaluation.splits.tests[0].tolist() == np.flatnonzero(SITE_B).tolist()
     assert tested.performance["auc"].value > 0.9 and len(tested.internal.splits.labels) == 24
     assert analyse(root, confounds=("age",)).models[0].performance["auc"].value < 0.75

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import pywt
@@ -30,6 +31,36 @@ NAMES = tuple(
 )
 _BY_LENGTH = {1.0: slice(0, 3), 2**0.5: slice(3, 9), 3**0.5: slice(9, 13)}
 _GLOBAL_BINS = 100
+_WORDS = {
+    "Global": "Histogram", "GLCM": "Co-occurrence", "GLRLM": "Run length", "GLSZM": "Zone size",
+    "NGTDM": "Neighbourhood", "SumAverage": "sum average",
+    "GLN": "grey-level nonuniformity", "RLN": "run-length nonuniformity", "ZSN": "zone-size nonuniformity",
+    "GLV": "grey-level variance", "RLV": "run-length variance", "ZSV": "zone-size variance",
+    "RP": "run percentage", "ZP": "zone percentage", "SRE": "short runs", "LRE": "long runs",
+    "LGRE": "dark runs", "HGRE": "bright runs", "SRLGE": "short dark runs", "SRHGE": "short bright runs",
+    "LRLGE": "long dark runs", "LRHGE": "long bright runs", "SZE": "small zones", "LZE": "large zones",
+    "LGZE": "dark zones", "HGZE": "bright zones", "SZLGE": "small dark zones", "SZHGE": "small bright zones",
+    "LZLGE": "large dark zones", "LZHGE": "large bright zones",
+}  # fmt: skip
+
+
+class Meaning(NamedTuple):
+    """The parts of a feature's name, in words."""
+
+    ratio: str
+    family: str
+    measure: str
+
+
+def meaning(name: str) -> Meaning:
+    """Of one of `NAMES`.
+
+    >>> meaning("R1-2_GLRLM_SRE")
+    Meaning(ratio='1/2', family='Run length', measure='short runs (SRE)')
+    """
+    ratio, family, tag = name.split("_")
+    measure = _WORDS.get(tag, tag.lower()) + (f" ({tag})" if tag.isupper() else "")
+    return Meaning(ratio[1:].replace("-", "/"), _WORDS[family], measure)
 
 
 def features(

@@ -11,12 +11,12 @@ from bidsapp.analyses.core.study import Study
 from bidsapp.analyses.core.summary import predictions_table, summary_table
 from bidsapp.analyses.core.voxels import Voxels
 from bidsapp.analyses.radiomics import analysis as radiomics
-from bidsapp.analyses.radiomics import models as texture_models
-from bidsapp.analyses.radiomics.discovery import discovery_subset
+from bidsapp.analyses.radiomics import discovery, regions
 from bidsapp.dataset.cohort.gather import Contrast
 from bidsapp.dataset.outputs.processed import ProcessedScan
 from bidsapp.dataset.people.clinical_scales import Scale
 from bidsapp.imaging.volume import Volume
+from bidsapp.radiomics import vallieres
 from bidsapp.reports.group_figures import draw_figures
 from bidsapp.reports.methods import describe
 from bidsapp.template import bundled, space
@@ -32,7 +32,7 @@ LESION[tuple(slice(c - 2, c + 2) for c in _CENTRE)] = True
 
 
 def texture(data, mask, voxel_mm=2):
-    return {f"decile{k}": value for k, value in enumerate(np.quantile(data[mask], np.linspace(0, 1, 11)))}
+    return dict(zip(vallieres.NAMES, np.quantile(data[mask], np.linspace(0, 1, 11)), strict=False))
 
 
 @pytest.fixture
@@ -45,8 +45,8 @@ def run(study_of, monkeypatch):
         data[SEARCHED] = values[row]
         return Volume(data, space.AFFINE)
 
-    monkeypatch.setattr(texture_models, "read_normalised", read)
-    monkeypatch.setattr(texture_models.vallieres, "features", texture)
+    monkeypatch.setattr(regions, "read_normalised", read)
+    monkeypatch.setattr(vallieres, "features", texture)
     monkeypatch.setattr(Voxels, "blocks", lambda self, rows: [values[rows]])
     scans = [ProcessedScan("", "", None, {}, "", "", "", "", (), {}, row, {}, None) for row in range(120)]
 
@@ -103,6 +103,17 @@ def test_the_region_is_found_named_and_kept_apart_from_those_who_gave_it(run):
     assert draw_figures(result)
 
 
+def test_the_features_that_the_models_used_most_lead_the_table(run):
+    _, result, tables = run(repeats=2)
+    choices = result.models[0].evaluation.learned
+    counts = np.sum([choice.chosen for choice in choices], axis=0)
+    assert tables["top-features"]["chosen"][:10].tolist() == sorted(counts, reverse=True)[:10]
+    steps = tables["steps"].set_index("region").loc["signature"]
+    assert steps[["splits", "stability_judged"]].tolist() == [10, 0]
+    assert steps["none_passed"] == sum(not choice.significant for choice in choices)
+    assert "stability was not judged" in result.notes[0]
+
+
 def test_a_test_set_gives_its_own_region_and_never_tests_it(run):
     study, result, tables = run(held_out=range(90, 120))
     assert not study.cohort.held_out & set(tables["t-test-people"]["participant_id"])
@@ -111,23 +122,33 @@ def test_a_test_set_gives_its_own_region_and_never_tests_it(run):
     assert not study.cohort.held_out & set(models["test-set-linear"].people)
     same_mask = tables["agreement"].query("region == 't-test' and other == 'test-set'")
     assert same_mask["icc_absolute"].median() > 0.9
+    between = tables["top-features"].groupby("region")["regions_icc"].median()
+    assert np.isnan(between["signature"]) and between["t-test"] > 0.9
+    assert tables["people"].set_index("class")["people"].to_dict() == {
+        "AD": 30,
+        "AD (test set)": 10,
+        "CN": 30,
+        "CN (test set)": 10,
+    }
+    kernels = tables["kernels"].set_index(["region", "tested_on", "kernel"])["accuracy"]
+    assert kernels["signature", "test set", "RBF"] == models["signature-rbf"].performance["accuracy"].value
 
 
 @pytest.mark.parametrize("threshold", [0.01, 1.01], ids=["corrected", "every-voxel-passes"])
 def test_shuffled_labels_score_at_chance(run, monkeypatch, threshold):
     """Without correction there is a region, fitted to the noise of those who gave it."""
-    monkeypatch.setattr(radiomics.discovery, "PEAK_P", threshold)
+    monkeypatch.setattr(discovery, "PEAK_P", threshold)
     run.values[:] = np.random.default_rng(1).normal(1, 0.05, run.values.shape)
     results = [run(np.random.default_rng(seed).permutation(LABELS))[1] for seed in range(6)]
     scores = pd.DataFrame({m.name: m.performance["auc"].value for m in result.models} for result in results)
     assert scores.mean().between(0.38, 0.62).all()
     assert ("t-test-linear" in scores) == (threshold > 1)
-    assert ("nothing survived" in results[0].notes[0]) == (threshold < 1)
+    assert any("nothing survived" in note for note in results[0].notes) == (threshold < 1)
 
 
 @pytest.mark.parametrize(("each", "size", "drawn"), [(59, None, 0), (60, None, 60), (24, 30, 24), (9, 30, 0)])
 def test_the_discovery_subset_takes_at_most_half(study_of, each, size, drawn):
-    assert len(discovery_subset(study_of(["AD", "CN"] * each, discovery_size=size))) == drawn
+    assert len(discovery.discovery_subset(study_of(["AD", "CN"] * each, discovery_size=size))) == drawn
 
 
 def test_a_t_test_region_is_validated_by_site_unless_too_few_people_are_left(run):

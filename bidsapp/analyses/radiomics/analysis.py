@@ -1,24 +1,17 @@
 """A region's texture, selected by stability and a clinical scale, in SVMs (Li et al., 2019)."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-import numpy as np
-import pandas as pd
-
 from bidsapp.analyses import baseline
-from bidsapp.analyses.core.figures import Slices
-from bidsapp.analyses.core.results import Map, Result, Skipped, Table
+from bidsapp.analyses.core.results import Result, Skipped
 from bidsapp.analyses.core.study import Analysis, Study
 from bidsapp.analyses.core.voxels import Voxels, scaled_voxels
-from bidsapp.analyses.radiomics import discovery, report
-from bidsapp.analyses.radiomics.discovery import Discovery
-from bidsapp.analyses.radiomics.models import Fitted, fit_models, measure_region, signature_region
-from bidsapp.dataset.people.contrasts import SMALLEST_CLASS
+from bidsapp.analyses.radiomics import clusters, features, notes, tables
+from bidsapp.analyses.radiomics.discovery import Discovery, discoveries
+from bidsapp.analyses.radiomics.models import Fitted, fit_models
+from bidsapp.analyses.radiomics.regions import TITLES, measure_region, signature_region
 from bidsapp.dataset.people.held_out import SitesError
-from bidsapp.imaging.volume import Volume
-from bidsapp.template import space
-
-TITLES = {"t-test": "the t-test region", "test-set": "the test set's t-test region"}
 
 
 def run(study: Study, voxels: Voxels) -> Result | Skipped:
@@ -27,32 +20,20 @@ def run(study: Study, voxels: Voxels) -> Result | Skipped:
         return Skipped("It needs the participant level's --feature-set vallieres.")
     if study.cohort.texture["signature"].iloc[study.rows].nunique().max() < 2:
         return Skipped("The texture of the signature region is missing, or the same for everyone.")
-    fits, parts = [fit_models(signature_region(study), headline=True)], []
-    among = {"t-test": discovery.discovery_subset(study)}
-    if among["t-test"].empty:
-        parts.append(Result(notes=_no_discovery(study)))
-    else:
-        # The paper's check on its region: the same test in the second cohort.
-        among["test-set"] = pd.Index(sorted(study.cohort.held_out), dtype=object)
-    found = {name: test for name in among if (test := discovery.discover(study, voxels, among[name]))}
+    fits, found = [fit_models(signature_region(study), headline=True)], discoveries(study, voxels)
+    opening = f"{notes.OPENING} {notes.selection(fits[0])}"
+    result = Result(notes=(opening, notes.verdict(fits[0]), *notes.unsought(study, found)))
     for name, test in found.items():
-        parts.append(_describe(name, test))
+        result += clusters.describe(name, test)
+        if not test.mask.any():
+            continue
         try:
-            fits += [_fit(study, name, test)] if test.mask.any() else []
+            fits.append(_fit(study, name, test))
+            result += Result(notes=(notes.verdict(fits[-1]),))
         except SitesError as error:
-            parts.append(Result(notes=(f"Too few people are left for models of {TITLES[name]}: {error}",)))
-    scale = study.cohort.scales.get(study.contrast)
-    facts = {
-        "contrast": f"{study.contrast.case} against {study.contrast.control}",
-        "scale": scale and scale.name,
-        "patients": scale.patients if scale else (),
-        "by_scale": sorted({choice.by_scale for fit in fits for choice in fit.choices}),
-        "stability": any(choice.retest for fit in fits for choice in fit.choices),
-        "removed": [*study.cohort.confounds],
-        "discovery": {name: _facts(test) for name, test in found.items()},
-    }
-    models = tuple(model for fit in fits for model in fit.models)
-    return sum(parts, Result(models, facts=facts)) + report.report(fits)
+            result += Result(notes=(f"Too few people are left for models of {TITLES[name]}: {error}",))
+    models = Result(tuple(model for fit in fits for model in fit.models), facts=_facts(study, fits, found))
+    return models + tables.report(fits) + result + features.report(fits)
 
 
 def _fit(study: Study, name: str, test: Discovery) -> Fitted:
@@ -60,52 +41,22 @@ def _fit(study: Study, name: str, test: Discovery) -> Fitted:
     used = study.cohort.held_out if name == "test-set" else test.people.index
     rest = study.without(used, f"Without the people who gave {TITLES[name]}")
     baselines = (replace(model, name=f"{name}-{model.name}") for model in baseline.run(rest).models)
-    return replace(
-        fit_models(measure_region(name, TITLES[name], rest, test.mask)), baselines=tuple(baselines)
-    )
+    return replace(fit_models(measure_region(name, rest, test.mask)), baselines=tuple(baselines))
 
 
-def _no_discovery(study: Study) -> tuple[str, ...]:
-    if study.settings.discovery_size == 0:
-        return ()
-    return (
-        f"No region was sought by a t test. That needs {2 * discovery.PAPER_SIZE} people in each class, or "
-        f"{2 * SMALLEST_CLASS} with a --discovery-size of {SMALLEST_CLASS} or more.",
-    )
+def _facts(study: Study, fits: Sequence[Fitted], found: Mapping[str, Discovery]) -> dict[str, object]:
+    scale, choices = study.cohort.scales.get(study.contrast), [c for fit in fits for c in fit.choices]
+    return {
+        "contrast": f"{study.contrast.case} against {study.contrast.control}",
+        "scale": scale and scale.name,
+        "patients": scale.patients if scale else (),
+        "by_scale": sorted({choice.by_scale for choice in choices}),
+        "stability": any(choice.retest for choice in choices),
+        "removed": [*study.cohort.confounds],
+        "discovery": {
+            name: {"people": own.who, "voxels": int(own.mask.sum())} for name, own in found.items()
+        },
+    }
 
 
-def _facts(test: Discovery) -> dict[str, object]:
-    counts = test.people.value_counts()
-    classes = (test.contrast.case, test.contrast.control)
-    return {"people": " and ".join(f"{counts[c]} {c}" for c in classes), "voxels": int(test.mask.sum())}
-
-
-def _describe(name: str, test: Discovery) -> Result:
-    """The t map, the mask, its clusters, and who gave them."""
-    who, title, t = _facts(test)["people"], TITLES[name], test.t.data[test.mask]
-    maps = (
-        Map(f"{name}-tmap", f"Student's t of {who}; negative where the first are lower.", test.t),
-        Map(f"{name}-mask", "The voxels that survived correction.", Volume(test.mask, space.AFFINE)),
-    )
-    columns = {"participant_id": "The person.", "label": "The person's class."}
-    frame = test.people.rename_axis("participant_id").reset_index()
-    people = Table(f"{name}-people", "", "Left out of every model that reads this region.", frame, columns)
-    tables = (discovery.cluster_table(f"{name}-clusters", f"Clusters of {title}", test), people)
-    if not len(t):
-        note = f"In the t test of {who}, nothing survived correction, so there are no models of {title}."
-        return Result(tables=tables, maps=maps, notes=(note,))
-    note = (
-        f"A t test of {who} gave {title}: {len(t):,} voxels where {test.contrast.case} has "
-        f"{'lower' if t[0] < 0 else 'higher'} uptake. Its models and their baselines leave these people out."
-    )
-    caption = f"t of {who}, where p is below {discovery.PEAK_P} after correction for the whole brain."
-    kept = Map(
-        f"{name}-tmap-masked", "The t map within the mask.", replace(test.t, data=test.t.data * test.mask)
-    )
-    figure = Slices(
-        name, title.capitalize(), caption, {kept.name: ""}, 0.5 * np.abs(t).min(), np.abs(t).max()
-    )
-    return Result(tables=tables, maps=(*maps, kept), figures=(figure,), notes=(note,))
-
-
-ANALYSIS = Analysis("Radiomics", run, needs=(scaled_voxels,))
+ANALYSIS = Analysis("Texture of uptake (radiomics)", run, needs=(scaled_voxels,))

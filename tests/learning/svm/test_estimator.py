@@ -6,6 +6,7 @@ from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from bidsapp.learning import SelectingSvm
+from bidsapp.learning.svm.estimator import Variant
 from bidsapp.learning.validation.out_of_fold import permutation_test
 
 
@@ -27,13 +28,26 @@ def test_it_is_libsvm_on_the_chosen_columns_and_reads_no_other(kernel):
     cases = np.arange(120) % 3 == 0
     X = table(np.random.default_rng(0), cases, 0.6)
     X[90:] *= 1.2
-    fitted = SelectingSvm(kernel, candidates=30).fit(X[:90], cases[:90])
+    fitted = SelectingSvm((Variant(kernel),), candidates=30).fit(X[:90], cases[:90])
     columns = np.r_[0, 1 + np.flatnonzero(fitted.choice_.chosen)]
     svm = SVC(kernel=kernel.removesuffix("nomial"), gamma="auto", class_weight="balanced")
     peer = make_pipeline(MinMaxScaler((-1, 1)), svm).fit(X[:90, columns], cases[:90])
     X[:, 31:] = 1e9
     expected = peer.decision_function(X[90:, columns])
     np.testing.assert_allclose(fitted.decision_function(X[90:]), expected, atol=0.02)
+
+
+def test_each_variant_reads_its_own_inputs_and_pooled_features_weigh_as_one():
+    rng, cases = np.random.default_rng(2), np.arange(90) % 3 == 0
+    X = np.c_[rng.normal(cases, 1), table(rng, cases, 0.6)]
+    variants = Variant(fixed=(0,), pooled=True), Variant("rbf", (1,), chosen=False), Variant(fixed=())
+    fitted = SelectingSvm(variants, candidates=30).fit(X, cases)
+    scaled = MinMaxScaler((-1, 1)).fit_transform(X)
+    chosen = scaled[:, 2:32][:, fitted.choice_.chosen]
+    inputs = np.c_[scaled[:, 0], chosen / np.sqrt(chosen.shape[1])], scaled[:, [1]], chosen
+    for variant, own, found in zip(variants, inputs, fitted.decision_function(X).T, strict=True):
+        peer = SVC(kernel=variant.kernel, gamma="auto", class_weight="balanced").fit(own, cases)
+        np.testing.assert_allclose(found, peer.decision_function(own), atol=0.02)
 
 
 def test_permuted_labels_choose_their_own_patients_and_controls():

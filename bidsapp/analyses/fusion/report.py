@@ -56,8 +56,9 @@ def report(study: Study, models: Models) -> Result:
         f"{APPROACHES} The model named in advance is PCA with intermediate integration. It typically kept "
         f"{chosen['components'].median():.0f} components, and gave the images "
         f"{chosen['weight'].median():.0%} of the weight.",
-        *(f"Score set {number}: {own}." for number, own in enumerate(names.values(), 1) if len(names) > 1),
     ]
+    if len(names) > 1:
+        notes.append(" ".join(f"Score set {number}: {own}." for number, own in enumerate(names.values(), 1)))
     if gaps := [f"{name} for {count}" for name, count in scores.isna().sum().items() if count]:
         notes.append(
             f"{scores.isna().any(axis=1).sum()} of {len(scores)} people lack a score ({', '.join(gaps)}); "
@@ -92,9 +93,9 @@ def _by_class(study: Study, scores: pd.DataFrame) -> Table:
             p = stats.ttest_ind_from_stats(*cases, *controls, equal_var=False).pvalue
         rows.append((name, *cases[:2], *controls[:2], p))
     case, control = study.contrast.case, study.contrast.control
-    description = f"Cases are {case}, and controls {control}. p is from Welch's t test of each score alone."
+    description = f"Cases: {case}. Controls: {control}. p is from Welch's t test of each score alone."
     frame = pd.DataFrame(rows, columns=[*BY_CLASS])
-    return Table("table-1", "How each score differs", description, frame, BY_CLASS, decimals=1)
+    return Table("table-1", "How each score differs", description, frame, BY_CLASS, decimals=2)
 
 
 def _approach(variant: Variant) -> str:

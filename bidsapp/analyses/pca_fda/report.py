@@ -37,7 +37,7 @@ def tables(model: Model, statistics: pd.DataFrame) -> tuple[Table, ...]:
 def figures(study: Study, found: Bootstrap, chosen: int, shown: int) -> tuple[Figure, ...]:
     """For the number of components `chosen` by cross-validation, and for the fixed number `shown`."""
     case = study.contrast.case
-    discriminants = {"discriminant": f"{counted(chosen)}, chosen by cross-validation"}
+    discriminants = {"discriminant": f"{counted(chosen)}, as cross-validation of everyone chooses"}
     if chosen != shown:
         discriminants["discriminant-fixed"] = f"{counted(shown)}, fixed in advance"
     return (

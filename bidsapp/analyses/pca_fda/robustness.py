@@ -79,7 +79,7 @@ def panels(found: Bootstrap, title: str = "") -> dict[str, Panel]:
         for name, label in ACCURACIES.items()
     )
     # A discriminant that flips reaches 180°; a few of those must not flatten the rest.
-    top = max(90, np.nanpercentile(found.fda_angle, 75, axis=0).max()) + 2
+    top = max(90, table["fda_angle"].max()) + 2
     return {
         "accuracy": Panel(tuple(lines), COMPONENTS, "Accuracy", title=title),
         "subspace": Panel(

@@ -120,7 +120,12 @@ def _charts(outcomes: Outcomes, best: Variant) -> tuple[Chart, ...]:
         Chart(
             "figure-3-subspace-angle", "Robustness of the components", f"{SUBSPACE} {BOXES}", grid("subspace")
         ),
-        Chart("figure-4-fda-angle", "Robustness of the pattern", f"{PATTERN} {BOXES}", grid("fda")),
+        Chart(
+            "figure-4-fda-angle",
+            "Robustness of the pattern",
+            f"{PATTERN} {BOXES} Beyond 90°, the pattern reversed.",
+            grid("fda"),
+        ),
         Chart(
             "figure-5-trade-off",
             "The most accurate variant",

@@ -36,15 +36,14 @@ def peer_features(
     """Everyone's features under each threshold, learned from the training rows."""
     voxels, scores = data
     most = min(20, len(train) - 2)
-    X, steps = (
-        voxels,
-        {
-            "pca": [Normalizer(), PCA(svd_solver="full")],
-            "pls": [PLSRegression(most, scale=False)],
-            "ica": [PCA(most, svd_solver="full"), FastICA(algorithm="deflation", random_state=0)],
-        }.get(source),
-    )
-    if steps is None:
+    reductions = {
+        "pca": [Normalizer(), PCA(svd_solver="full")],
+        "pls": [PLSRegression(most, scale=False)],
+        "ica": [PCA(most, svd_solver="full"), FastICA(algorithm="deflation", random_state=0)],
+    }
+    if isinstance(source, str):
+        X, steps = voxels, reductions[source]
+    else:
         X, steps = scores[:, source], [SimpleImputer(), StandardScaler()]
     with warnings.catch_warnings(action="ignore"):
         features = make_pipeline(*steps).fit(X[train], y[train]).transform(X)

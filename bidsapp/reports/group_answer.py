@@ -20,6 +20,7 @@ class Answer:
     figures: str
     context: str
     cautions: tuple[str, ...]
+    sites: tuple[str, ...]
 
 
 def answer(study: Study, model: Model, others: Sequence[Model]) -> Answer:
@@ -37,14 +38,13 @@ def answer(study: Study, model: Model, others: Sequence[Model]) -> Answer:
     ]
     context = [
         _against_baselines(model, baselines),
-        model.subset and f"{model.subset} were tested: {len(model.people)} people.",
-        _test_set(study, model),
-        _by_site(study, model),
         *(
             f"From the scan alone, balanced accuracy was {_interval(other.performance['balanced_accuracy'])}."
             for other in others
             if other.name == SCAN_ALONE
         ),
+        model.subset and f"{model.subset} were tested: {len(model.people)} people.",
+        _test_set(study, model),
     ]
     cautions = [
         f"The classes can be told apart by {baseline.title}, so some of the scans' accuracy may reflect "
@@ -52,7 +52,7 @@ def answer(study: Study, model: Model, others: Sequence[Model]) -> Answer:
         for baseline in baselines
         if baseline.sources == ("demographics",) and baseline.above_chance
     ]
-    return Answer(model, clear, _joined(sentences), _joined(context), tuple(cautions))
+    return Answer(model, clear, _joined(sentences), _joined(context), tuple(cautions), _by_site(study, model))
 
 
 def _joined(sentences: list[str]) -> str:
@@ -74,15 +74,16 @@ def _test_set(study: Study, model: Model) -> str:
     )
 
 
-def _by_site(study: Study, model: Model) -> str:
+def _by_site(study: Study, model: Model) -> tuple[str, ...]:
+    """The right calls at each site, where each was left out in turn."""
     if model.evaluation.splits.scheme != "sites" or model.internal or model.subset:
-        return ""
+        return ()
     sites = []
     for test, decisions in zip(study.splits.tests, model.evaluation.decisions, strict=True):
         people = study.people.iloc[test].assign(right=(decisions > 0) == study.labels[test])
         counts = (f"{own.sum()} of {len(own)} {name}" for name, own in people.groupby("label")["right"])
-        sites.append(f"{people['site'].iloc[0]}, {' and '.join(counts)}")
-    return f"Each site was tested by a model of the others. Right calls by site: {'; '.join(sites)}."
+        sites.append(f"{people['site'].iloc[0]}: {' and '.join(counts)}")
+    return tuple(sites)
 
 
 def _against_shuffles(test: Permutation) -> str:

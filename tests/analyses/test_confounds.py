@@ -56,7 +56,7 @@ def test_each_site_is_tested_and_one_of_a_single_class_has_no_auc(confounded):
     assert [set(study.people["site"].iloc[test]) for test in study.splits.tests] == [{"A"}, {"B"}, {"C"}]
     model = baseline.run(study).models[0]
     right = (model.evaluation.decisions[2] > 0).sum()
-    assert f"; C, {right} of 5 AD." in answer(study, model, []).context
+    assert answer(study, model, []).sites[2] == f"C: {right} of 5 AD"
     aucs = [roc_auc_score(study.labels[study.splits.tests[n]], model.evaluation.decisions[n]) for n in (0, 1)]
     assert model.performance["auc"].value == pytest.approx(np.average(aucs, weights=[225 / 30, 150 / 25]))
 

@@ -8,6 +8,7 @@ from bidsapp.jit import kernel
 # runs to a bound, which still improves the objective, as in LIBSVM.
 FLAT = 1e-12
 STEPS_A_ROW = 10_000
+STEPS_A_SHORTLIST = 50
 
 
 @kernel
@@ -17,7 +18,8 @@ def solve_svm(gram: np.ndarray, bounds: np.ndarray, coef: np.ndarray, tolerance:
     `bounds` holds each row's cost: positive for a case, negative for a control, and zero for a row that is
     left out, so that an inner fold needs no copy of the symmetric `gram`. `coef` is the start: zeros, or the
     solution of any like problem. With an indefinite kernel the result is a local optimum, which may depend
-    on the start. The method is sequential minimal optimisation with second-order choice of the pair.
+    on the start. The method is sequential minimal optimisation with second-order choice of the pair,
+    which is sought on a shortlist of the rows that violate the optimum: seldom more than a tenth of them.
     """
     n = len(bounds)
     upper, lower, diagonal, slope = np.empty(n), np.empty(n), np.empty(n), np.empty(n)
@@ -29,10 +31,17 @@ def solve_svm(gram: np.ndarray, bounds: np.ndarray, coef: np.ndarray, tolerance:
         if coef[i] != 0:
             for t in range(n):
                 slope[t] -= coef[i] * gram[i, t]
+    space, age = np.empty(n, np.uint32), 0
+    rows = space[:0]
     for _ in range(STEPS_A_ROW * n):
-        i, j = _worst_pair(gram, diagonal, slope, coef, lower, upper, tolerance)
-        if j < 0:
+        if age == 0:
+            rows = _violators(slope, coef, lower, upper, space)
+        i, j = _worst_pair(gram, diagonal, slope, coef, lower, upper, tolerance, rows)
+        if j < 0 and age == 0:
             break
+        age = 0 if j < 0 else (age + 1) % STEPS_A_SHORTLIST
+        if j < 0:
+            continue
         rise, fall = upper[i] - coef[i], coef[j] - lower[j]
         step = min(rise, fall, (slope[i] - slope[j]) / max(diagonal[i] + diagonal[j] - 2 * gram[i, j], FLAT))
         coef[i] = upper[i] if step == rise else coef[i] + step
@@ -57,6 +66,21 @@ def _make_feasible(coef: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> No
 
 
 @kernel
+def _violators(
+    slope: np.ndarray, coef: np.ndarray, lower: np.ndarray, upper: np.ndarray, space: np.ndarray
+) -> np.ndarray:
+    """The rows that are in some pair whose step would gain, as the start of `space`."""
+    highest, lowest, count = -np.inf, np.inf, 0
+    for t in range(len(coef)):
+        highest = max(highest, slope[t] if coef[t] < upper[t] else -np.inf)
+        lowest = min(lowest, slope[t] if coef[t] > lower[t] else np.inf)
+    for t in range(len(coef)):
+        space[count] = t
+        count += (coef[t] < upper[t]) & (slope[t] > lowest) | (coef[t] > lower[t]) & (slope[t] < highest)
+    return space[:count]
+
+
+@kernel
 def _worst_pair(
     gram: np.ndarray,
     diagonal: np.ndarray,
@@ -65,14 +89,15 @@ def _worst_pair(
     lower: np.ndarray,
     upper: np.ndarray,
     tolerance: float,
+    rows: np.ndarray,
 ) -> tuple[int, int]:
     """The row to raise and the row to lower; the second is -1 at the optimum."""
     i, steepest = 0, -np.inf
-    for t in range(len(coef)):
+    for t in rows:
         if slope[t] > steepest and coef[t] < upper[t]:
             i, steepest = t, slope[t]
     j, best, widest = -1, 0.0, 0.0
-    for t in range(len(coef)):
+    for t in rows:
         gap = steepest - slope[t] if coef[t] > lower[t] else 0.0
         widest = max(widest, gap)
         gain = gap * abs(gap) / max(diagonal[i] + diagonal[t] - 2 * gram[i, t], FLAT)

@@ -16,8 +16,17 @@ def gaussian(data: np.ndarray, sigma_voxels: float | np.ndarray, truncate: float
     for axis, sigma in enumerate(np.broadcast_to(sigma_voxels, 3)):
         if sigma > 0.1:
             step = math.prod(data.shape[axis + 1 :])
-            out = kernels.convolve(out.reshape(-1, data.shape[axis] * step), _taps(sigma, truncate), step)
+            rows, taps = out.reshape(-1, data.shape[axis] * step), _taps(sigma, truncate)
+            out = kernels.convolve(rows, taps, step) if step > 1 else _convolve_short(rows, taps)
     return out.reshape(data.shape)
+
+
+def _convolve_short(rows: np.ndarray, taps: np.ndarray) -> np.ndarray:
+    """Short rows go much faster as one long one, with zeros between them."""
+    spaced = np.zeros((len(rows), rows.shape[1] + len(taps) // 2), np.float32)
+    spaced[:, : rows.shape[1]] = rows
+    joined = kernels.convolve(spaced.reshape(1, -1), taps, 1)
+    return joined.reshape(spaced.shape)[:, : rows.shape[1]].copy()
 
 
 def _taps(sigma: float, truncate: float) -> np.ndarray:

@@ -48,7 +48,10 @@ def choose_contrasts(labels: Labels, requested: Sequence[str], hint: str = "") -
     ]
     found = f"People with a usable scan, by {labels.column}: {listed(classes) or 'none'}. {hint}".strip()
     if len(counts) < 2:
-        raise NeurodxError(f"A comparison needs two classes. {found}")
+        raise NeurodxError(
+            f"A comparison needs two classes. {found} Name another --label-column or, if later visits "
+            "have diagnoses, compare converters with stable people: --converted-within 3."
+        )
     large = sorted(name for name, count in counts.items() if count >= SMALLEST_CLASS)
     too_few = NeurodxError(f"Each class of a comparison needs at least {SMALLEST_CLASS} people. {found}")
     every_pair = tuple(requested) == ("all",)

@@ -109,8 +109,8 @@ def test_the_features_that_the_models_used_most_lead_the_table(run):
     counts = np.sum([choice.chosen for choice in choices], axis=0)
     assert tables["top-features"]["chosen"][:10].tolist() == sorted(counts, reverse=True)[:10]
     steps = tables["steps"].set_index("region").loc["signature"]
-    assert steps[["splits", "stability_judged"]].tolist() == [10, 0]
-    assert steps["none_passed"] == sum(not choice.significant for choice in choices)
+    assert steps[["splits", "splits_with_rescans"]].tolist() == [10, 0]
+    assert steps["splits_with_none"] == sum(not choice.significant for choice in choices)
     assert "stability was not judged" in result.notes[0]
 
 

@@ -48,7 +48,7 @@ def describe(name: str, test: Discovery) -> Result:
     kept = Map(
         f"{name}-tmap-masked", "The t map within the mask.", replace(test.t, data=test.t.data * test.mask)
     )
-    caption = f"Where {differs}: Student's t of {test.who}, at p below {PEAK_P} for the whole brain."
+    caption = f"Where {differs}: Student's t of {test.who}, at a corrected p below {PEAK_P}."
     figure = Slices(name, title.capitalize(), caption, {kept.name: ""}, np.abs(t).min() / 2, np.abs(t).max())
     return Result(tables=tables, maps=(*maps, kept), figures=(figure,), notes=(note,))
 

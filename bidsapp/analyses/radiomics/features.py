@@ -28,11 +28,11 @@ COLUMNS = REGION | {
 VERY_STABLE_ALPHA = 0.95
 STEPS = REGION | {
     "splits": "All splits.",
-    "stability_judged": "Splits with enough controls who were scanned twice.",
-    "stable": f"Features with an alpha above {STABLE_ALPHA}, in the median such split. If none, all stay.",
-    "very_stable": f"Likewise above {VERY_STABLE_ALPHA}.",
-    "passed": f"Features that then passed, at a false discovery rate of {FDR:.0%}, in the median split.",
-    "none_passed": "Splits in which the features that differed most between the classes stood in.",
+    "splits_with_rescans": "Those with enough controls who were scanned twice to judge stability.",
+    "stable_features": f"Alpha above {STABLE_ALPHA}, in the median such split. If there are none, all stay.",
+    "very_stable_features": f"Likewise above {VERY_STABLE_ALPHA}.",
+    "passing_features": f"Those that then passed a false discovery rate of {FDR:.0%}, in the median split.",
+    "splits_with_none": "None passed, so the features that differed most between the classes stood in.",
     "overlap": "The share of their features that successive splits have in common (Jaccard index).",
 }
 BETWEEN = {"regions_icc": "Its consistency, ICC(C,1), between the two t-test regions, among the cases."}
@@ -97,7 +97,7 @@ def _steps(fits: Sequence[Fitted]) -> Table:
         counts = len(chosen), len(alphas), *stable, round(np.median(passed)), (passed == 0).sum()
         rows.append((fit.region.name, *counts, shared / either if either else np.nan))
     description = f"Of {fits[0].region.texture.shape[1]} features in each region."
-    frame = pd.DataFrame(rows, columns=[*STEPS])
+    frame = pd.DataFrame(rows, columns=[*STEPS]).astype(dict.fromkeys([*STEPS][1:-1], "Int64"))
     return Table("steps", "How many features each step kept", description, frame, STEPS, 2)
 
 
@@ -111,7 +111,7 @@ def _top(features: pd.DataFrame, pairs: pd.DataFrame) -> Table:
     )
     shown = ("region", "measure", "wavelet_ratio", "chosen", "passed", "splits", "r", "alpha")
     columns = {name: COLUMNS[name] for name in shown} | BETWEEN
-    description = "Ten for each region. A measure often recurs, since the wavelet filters change it little."
+    description = "Ten for each region, counted in splits. A measure recurs, as the filters change it little."
     return Table("top-features", "The features chosen most often", description, top[[*columns]], columns, 2)
 
 

@@ -11,7 +11,7 @@ from scipy.special import stdtrit
 
 from bidsapp.analyses.core.results import Model, Result
 from bidsapp.analyses.core.study import Study
-from bidsapp.analyses.core.voxels import Voxels, read_normalised
+from bidsapp.analyses.core.voxels import Voxels
 from bidsapp.analyses.ensemble.calibration import distributions
 from bidsapp.analyses.ensemble.inputs import Block, Inputs
 from bidsapp.dataset.cohort.gather import Cohort
@@ -54,7 +54,7 @@ def export(
     ]
     names, ages = [member.name for member in members], people["age"].dropna()
     mean, weights = _voxel_member(voxels, rows, final.fits_[0])
-    normal_class, normal = _normal(study)
+    normal_class, normal = _normal(study, voxels)
     model = SavedModel(
         case=study.contrast.case,
         control=study.contrast.control,
@@ -142,7 +142,7 @@ def _far_distance(gram: np.ndarray) -> float:
     return float(np.exp(logs.mean() + reach))
 
 
-def _normal(study: Study) -> tuple[str, NormalDatabase]:
+def _normal(study: Study, voxels: Voxels) -> tuple[str, NormalDatabase]:
     """Against patients, as in AD against MCI, a z map would hide the disease. So the healthy come first."""
     cohort, name = study.cohort, study.contrast.control
     labels = cohort.people["label"].drop(list(cohort.held_out))
@@ -150,7 +150,7 @@ def _normal(study: Study) -> tuple[str, NormalDatabase]:
     name = healthy[0] if len(healthy) == 1 else name
     means = cohort.means.loc[labels.index[labels == name]]
     return name, NormalDatabase.fit(
-        lambda p: read_normalised(cohort.scans[p].suvr), means, cohort.people["age"]
+        lambda p: voxels.scan(cohort.people.index.get_loc(p)), means, cohort.people["age"]
     )
 
 

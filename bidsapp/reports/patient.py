@@ -21,7 +21,7 @@ _WAYS = {"fdg": "low", "perfusion": "low", "amyloid": "high", "tau": "high"}
 _PRIORS = (0.05, 0.2, 0.5, 0.8)
 _REGIONS = 8
 _STRENGTHS = {2: "hardly any", 5: "weak", 10: "moderate", math.inf: "strong"}
-_SOURCES = {
+SOURCE_NAMES = {
     "voxels": "the uptake pattern",
     "means": "regional uptake",
     "texture": "texture",
@@ -102,7 +102,7 @@ def _answer(told: dict[str, Any]) -> dict[str, Any]:
             m["title"]: percent(logistic(logit(m["probability"]) + logit(prior)))
             for m in prediction["members"]
         },
-        "missing": [_SOURCES.get(source, source) for source in prediction["missing"]],
+        "missing": [SOURCE_NAMES.get(source, source) for source in prediction["missing"]],
         "place": _place(model["log_odds"], (model["control"], model["case"]), ratio),
     }
 

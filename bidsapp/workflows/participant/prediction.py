@@ -26,7 +26,7 @@ from bidsapp.model.processing import facts_for, other_build, wrong_tracer
 from bidsapp.model.saved import SavedModel
 from bidsapp.model.seen import marks_of
 from bidsapp.model.storage import INDEX, load_model
-from bidsapp.reports.patient import percent
+from bidsapp.reports.patient import SOURCE_NAMES, percent
 from bidsapp.settings import Selection, Settings
 
 log = logging.getLogger(__name__)
@@ -187,7 +187,8 @@ def _predict(application: Application, case: Case, facts: Facts, output_dir: Pat
     probability = write_prediction(
         files, model, prediction, application.prevalence, origin | {"Person": asdict(facts)}
     )
-    lacking = [f"Without {', '.join(prediction.missing)}."] if prediction.missing else []
+    missing = [SOURCE_NAMES[source] for source in prediction.missing]
+    lacking = [f"Without {'; '.join(missing)}."] if missing else []
     sentences = [f"probability of {model.case} {percent(probability)}.", *lacking, *prediction.flags]
     return Outcome(case.name, " ".join(sentences), "predicted")
 

@@ -153,10 +153,10 @@ def sealed(content: Mapping[str, Any]) -> dict[str, Any]:
 def is_whole(content: Mapping[str, Any]) -> bool:
     """Whether this is still what `sealed` gave.
 
-    >>> is_whole(sealed({"fwhm": 8})), is_whole(sealed({"fwhm": 8}) | {"fwhm": 9})
-    (True, False)
+    >>> is_whole(sealed({"fwhm": 8})), is_whole(sealed({"fwhm": 8}) | {"fwhm": 9}), is_whole({})
+    (True, False, False)
     """
-    return content.get(_SEAL) in (None, sealed(content)[_SEAL])
+    return content.get(_SEAL) == sealed(content)[_SEAL]
 
 
 def read_sealed(path: Path, remedy: str) -> dict[str, Any]:

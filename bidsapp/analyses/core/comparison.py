@@ -53,10 +53,9 @@ def standing(model: Model, other: Model) -> int:
 def gain(model: Model, other: Model) -> tuple[str, str]:
     """Whether the first has the better balanced accuracy, and by how much, in words."""
     found = compare(model.evaluation, other.evaluation)["balanced_accuracy"]
-    return (
-        {1: "Yes", 0: "Not clearly", -1: "No, it does worse"}[standing(model, other)],
-        f"{100 * found.value:+.1f} points (95% interval {100 * found.low:+.1f} to {100 * found.high:+.1f})",
-    )
+    value, low, high = (f"{100 * own:+.1f}".replace("-", "−") for own in (found.value, found.low, found.high))
+    verdict = {1: "Yes", 0: "Not clearly", -1: "No, it does worse"}[standing(model, other)]
+    return verdict, f"{value} points (95% interval {low} to {high})"
 
 
 def roc_panel(models: Iterable[tuple[str, Model]], title: str) -> Panel:

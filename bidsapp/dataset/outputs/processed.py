@@ -7,7 +7,7 @@ from typing import Any
 from bidsapp.dataset.files import is_whole, read_json, sealed, write_json
 from bidsapp.dataset.outputs.derivatives import REGISTRATIONS, ScanFiles, scans_of
 from bidsapp.dataset.selection import ScanFilter, entities_of, participant_folders
-from bidsapp.errors import DerivativesError
+from bidsapp.errors import DerivativesError, NeurodxError
 from bidsapp.settings import Selection
 
 FORMAT_VERSION = 1
@@ -47,7 +47,12 @@ def write_record(files: ScanFiles, record: dict[str, Any]) -> None:
 
 def read_record(files: ScanFiles) -> dict[str, Any]:
     """The content of a scan's `_qc.json`, once it is found whole."""
-    record = read_json(files.qc)
+    try:
+        record = read_json(files.qc)
+    except NeurodxError as error:
+        raise DerivativesError(
+            f"{error} Mend it, or run the participant level again for it.", error.exit_code
+        ) from error
     if isinstance(found := record.get("format"), int) and found > FORMAT_VERSION:
         raise DerivativesError(
             f"{files.qc} is in the newer format {found}, and this neurodx reads format {FORMAT_VERSION}. "

@@ -78,6 +78,14 @@ def test_a_mix_of_settings_or_a_damaged_table_is_still_refused(study, scanned):
         gather(study)
 
 
+def test_a_typo_in_one_record_does_not_drop_its_kind_of_scan(study, scanned):
+    scanned(range(1, 13))
+    record = study.scan("sub-01_ses-2").qc
+    record.write_text(record.read_text().replace('"reasons": []', '"reasons": [an infarct]'))
+    with pytest.raises(NeurodxError, match=f"{record.name} is not valid JSON"):
+        gather(study)
+
+
 def test_voxel_sizes_and_planes_are_pooled_only_when_asked(study, scanned):
     scanned(range(1, 13))
     scanned([2], pixel_mm=[0.9999, 1.002])

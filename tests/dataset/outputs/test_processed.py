@@ -29,3 +29,9 @@ def test_a_newer_format_asks_for_an_update(study):
     edit(files := study.scan("sub-03_ses-2"), format=2)
     with pytest.raises(NeurodxError, match=r"newer format 2.*Update neurodx"):
         read_record(files)
+
+
+def test_a_record_cut_down_to_its_verdict_is_named(study):
+    study.scan("sub-03_ses-2").qc.write_text('{"status": "fail", "reasons": ["an infarct"]}')
+    with pytest.raises(NeurodxError, match=r"sub-03_ses-2_qc\.json is damaged"):
+        study.gather()

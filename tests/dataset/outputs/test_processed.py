@@ -25,6 +25,15 @@ def test_the_verdict_may_be_overruled(study):
     assert study.gather().left_out == {"sub-03": "sub-03_ses-2 failed (an infarct)"}
 
 
+def test_a_tool_that_respells_whole_numbers_damages_nothing(study):
+    files = study.scan("sub-03_ses-2", measures={"motion_mm": -0.0, "coverage_brain": 1.0, "size": 0.96})
+    edit(files, status="warn", measures={"motion_mm": 0, "coverage_brain": 1, "size": 0.96})
+    assert read_record(files)["status"] == "warn"
+    edit(files, measures={"motion_mm": 0, "coverage_brain": 1, "size": 0})
+    with pytest.raises(NeurodxError, match="damaged"):
+        read_record(files)
+
+
 def test_a_newer_format_asks_for_an_update(study):
     edit(files := study.scan("sub-03_ses-2"), format=2)
     with pytest.raises(NeurodxError, match=r"newer format 2.*Update neurodx"):

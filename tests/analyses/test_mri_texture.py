@@ -91,6 +91,7 @@ def test_confounds_and_a_test_set_reach_the_models(root):
     tested, best = result.models[0], next(t.frame for t in result.tables if t.name == "T1w-best-features")
     # The one fit that is tested picks what everyone else gives, so the shares must be of the inner splits.
     assert best["share_of_splits"].min() < 1
+    assert "among 8 AD and 8 CN of the test set, balanced accuracy" in result.notes[-1]
     assert tested.evaluation.splits.tests[0].tolist() == np.flatnonzero(SITE_B).tolist()
     assert tested.performance["auc"].value > 0.9 and len(tested.internal.splits.labels) == 24
     assert analyse(root, confounds=("age",)).models[0].performance["auc"].value < 0.75

@@ -40,7 +40,9 @@ def report(study: Study, fits: Mapping[Variant, Fit], volume: Model | None) -> R
 
 def _verdict(study: Study, texture: Model, volume: Model | None) -> str:
     kind, accuracy = study.cohort.kind, texture.performance["balanced_accuracy"].value
-    who = f"{study.labels.sum()} {study.contrast.case} and {(~study.labels).sum()} {study.contrast.control}"
+    cases = study.labels[study.splits.tests[0]] if study.internal else study.labels
+    who = f"{cases.sum()} {study.contrast.case} and {(~cases).sum()} {study.contrast.control}"
+    who += " of the test set" if study.internal else ""
     if not volume:
         return f"On {kind}, among {who}, texture had a balanced accuracy of {accuracy:.0%}."
     verdict, points = gain(texture, volume)

@@ -79,6 +79,14 @@ def test_scores_and_education_are_compared_between_the_classes(study_of):
     np.testing.assert_allclose(found["p"], peer.pvalue)
 
 
+def test_a_test_set_does_not_help_to_pick_scores(study_of):
+    study = study_of(LABELS, held_out=range(30, 50), repeats=1, permutations=0, random_scores=0)
+    scores = pd.DataFrame({"MMSE": np.arange(50.0)}, study.people.index)
+    study = replace(study, cohort=replace(study.cohort, scores=scores))
+    found = table(fusion.run(study, SimpleNamespace(gram=lambda rows: np.eye(50))), "table-1")
+    assert found[["cases_mean", "controls_mean"]].to_numpy().tolist() == [[14, 15]]
+
+
 def test_a_held_out_site_tests_every_model(study_of):
     for model in analysed(study_of, 2, 2, held_out=range(30, 50), random_scores=5).models:
         assert [own.shape for own in model.evaluation.decisions] == [(20,)]

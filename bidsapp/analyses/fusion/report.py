@@ -47,7 +47,7 @@ def report(study: Study, models: Models) -> Result:
     tables = (
         _added(models, names),
         _rates(models, names),
-        _by_class(study, scores),
+        _by_class(study.development()),
         Table("chosen", "Choices of the headline model", description, chosen, CHOSEN),
     )
     notes = [
@@ -83,7 +83,9 @@ def _answer(added: str, base: str, fused: Model, alone: Model) -> str:
     )
 
 
-def _by_class(study: Study, scores: pd.DataFrame) -> Table:
+def _by_class(study: Study) -> Table:
+    """It invites a choice of --scores, so `study` is without any test set."""
+    scores = study.cohort.scores.iloc[study.rows]
     education = study.cohort.columns.select_dtypes("number").filter(regex="(?i)educ").iloc[study.rows]
     rows = []
     for name, column in (scores.to_dict("series") | education.to_dict("series")).items():
@@ -93,7 +95,10 @@ def _by_class(study: Study, scores: pd.DataFrame) -> Table:
             p = stats.ttest_ind_from_stats(*cases, *controls, equal_var=False).pvalue
         rows.append((name, *cases[:2], *controls[:2], p))
     case, control = study.contrast.case, study.contrast.control
-    description = f"Cases: {case}. Controls: {control}. p is from Welch's t test of each score alone."
+    description = (
+        f"Cases: {case}. Controls: {control}. p is from Welch's t test of each score alone, among everyone "
+        "outside a test set."
+    )
     frame = pd.DataFrame(rows, columns=[*BY_CLASS])
     return Table("table-1", "How each score differs", description, frame, BY_CLASS, decimals=2)
 

@@ -11,7 +11,8 @@ from bidsapp.analyses.core.study import Study
 from bidsapp.analyses.core.summary import predictions_table, summary_table
 from bidsapp.analyses.core.voxels import Voxels
 from bidsapp.analyses.radiomics import analysis as radiomics
-from bidsapp.analyses.radiomics import discovery, regions
+from bidsapp.analyses.radiomics import discovery, notes, regions
+from bidsapp.analyses.radiomics.models import fit_models
 from bidsapp.dataset.cohort.gather import Contrast
 from bidsapp.dataset.outputs.processed import ProcessedScan
 from bidsapp.dataset.people.clinical_scales import Scale
@@ -159,3 +160,16 @@ def test_a_t_test_region_is_validated_by_site_unless_too_few_people_are_left(run
     result = run(sites="B" * 15 + "A" * 105)[1]
     assert not any(model.subset for model in result.models)
     assert any("Too few people are left" in note for note in result.notes)
+
+
+@pytest.mark.parametrize(
+    ("rescanned", "noise", "waived"), [(40, 0.01, False), (40, 9, True), (24, 0.01, True)]
+)
+def test_the_page_says_where_stability_was_waived(study_of, rescanned, noise, waived):
+    """Twelve rescanned controls leave fewer than ten in some training sets."""
+    study, rng = study_of(["AD", "CN"] * 20, repeats=1), np.random.default_rng(0)
+    first = pd.DataFrame(rng.normal(size=(40, 3)), study.people.index)
+    second = (first + rng.normal(0, noise, first.shape))[:rescanned]
+    region = regions.Region("signature", study, study.cohort.means["signature"], first, second)
+    said = notes.selection(fit_models(region))
+    assert "had to be stable" in said and ("stability was waived" in said) == waived

@@ -7,7 +7,7 @@ from bidsapp.analyses.core.study import Study
 from bidsapp.analyses.radiomics.discovery import PAPER_SIZE, Discovery
 from bidsapp.analyses.radiomics.models import Fitted
 from bidsapp.dataset.people.contrasts import SMALLEST_CLASS
-from bidsapp.learning.svm.selection import FEWEST_RATED, FEWEST_RESCANS, STAND_INS
+from bidsapp.learning.svm.selection import FEWEST_RATED, FEWEST_RESCANS, STABLE_ALPHA, STAND_INS
 
 OPENING = (
     "Texture is the pattern of uptake within a region, apart from its level. Its features are selected, and "
@@ -53,6 +53,12 @@ def selection(fit: Fitted) -> str:
         else f"To be selected, a feature had to {test}. Its stability was not judged: that needs "
         f"{FEWEST_RESCANS} {control} among the training people with a second scan within a year."
     ]
+    judged = sum(bool(choice.retest and (choice.retest.alpha > STABLE_ALPHA).any()) for choice in choices)
+    if retested and judged < splits:
+        said.append(
+            f"In {splits - judged} of {splits} splits stability was waived: too few {control} had a second "
+            "scan, or no feature was stable."
+        )
     if scale and rated < splits:
         said.append(
             f"In {splits - rated} of {splits} splits the class stood in for {scale.name}, which must "

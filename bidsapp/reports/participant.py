@@ -35,7 +35,9 @@ def participant_page(
     participant: str, records: Mapping[ScanFiles, dict[str, Any]], refusals: Iterable[str] = ()
 ) -> str:
     """The page, from each scan's files and the content of its `_qc.json`. `refusals` are a model's."""
-    predicted = [patient_section(files, own) for files, own in records.items() if files.prediction.exists()]
+    # A scan that was failed by hand still has the prediction that it got before.
+    usable = (files for files, own in records.items() if own["status"] != "fail")
+    predicted = [patient_section(files, records[files]) for files in usable if files.prediction.exists()]
     recipes = (record["recipe"] for record in records.values() if record["processed"])
     return render(
         "participant.html",

@@ -119,6 +119,14 @@ def test_pages_are_drawn_from_stored_files_alone(stored):
     assert all(name in (stored / "out/sub-001.html").read_text() for name in (PET, T1W))
 
 
+def test_a_scan_that_was_failed_by_hand_shows_no_probability(stored):
+    files = files_of(stored / "predicted", "sub-new_trc-FDG")
+    files.qc.write_text(json.dumps(processed.read_record(files) | {"status": "fail", "reasons": ["infarct"]}))
+    assert run(stored / "new", stored / "predicted", "participant", "--reports-only") == 0
+    page = (stored / "predicted/sub-new.html").read_text()
+    assert "Infarct." in page and "likelihood ratio" not in page
+
+
 def test_a_rerun_with_the_stored_settings_redoes_only_what_it_is_given(stored):
     out = stored / "out"
     recipe, others = processed.read_record(files_of(out, PET))["recipe"], [*out.glob("sub-*/*/anat/*")]

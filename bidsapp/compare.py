@@ -58,8 +58,12 @@ def _run(arguments: argparse.Namespace) -> int:
 
 
 def _names(folder: Path) -> set[str]:
+    """The files, but for the models that earlier runs left."""
+    from bidsapp.dataset.outputs.group_outputs import EARLIER_MODELS, GROUP
+
     if not (folder / "dataset_description.json").is_file():
         raise NeurodxError(
             f"{folder} is not an output folder: it has no dataset_description.json.", ExitCode.MISSING_INPUT
         )
-    return {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
+    names = (path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+    return {name for name in names if not name.startswith(f"{GROUP}/{EARLIER_MODELS}/")}

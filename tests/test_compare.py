@@ -75,3 +75,11 @@ def test_missing_and_damaged_files_and_wrong_folders(tmp_path, capsys):
     out = capsys.readouterr().out
     assert f"page.html: only in {b}" in out and "4 different" in out
     assert main([a, str(tmp_path)]) == 66 and main([a, b, "--tolerance", "nan"]) == 64
+
+
+def test_models_of_earlier_runs_are_no_difference(tmp_path):
+    for name in "ab":
+        write(tmp_path / name)
+    (tmp_path / "a/group/earlier-models").mkdir(parents=True)
+    (tmp_path / "a/group/earlier-models/model.json").touch()
+    assert main([str(tmp_path / "a"), str(tmp_path / "b")]) == 0

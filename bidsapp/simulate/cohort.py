@@ -66,7 +66,7 @@ def write_cohort(
     people = draw_people(counts, seed)
     recipe = {"counts": dict(counts), "modality": modality, "mri": sorted(set(mri)), "seed": seed}
     description = {
-        "Name": "Simulated cohort",
+        "Name": f"Simulated cohort of {len(people)}, seed {seed}",
         "BIDSVersion": "1.11.1",
         "DatasetType": "raw",
         "License": "CC0",

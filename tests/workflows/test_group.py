@@ -137,11 +137,27 @@ def test_mri_of_other_people_changes_no_emission_result(processed, moved, write_
 
 def test_a_skipped_analysis_and_an_unheeded_option_are_told(moved):
     next((moved / "out").glob("sub-*2/**/*desc-affine_pet.nii.gz")).unlink()
-    flags = "--analysis preprocessing --preset spect-pca-fda --reference-region pons"
+    flags = "--analysis pca-fda preprocessing --preset spect-pca-fda --reference-region pons"
     assert group(moved, table(moved / "bids/participants.tsv"), *flags.split()) == 0
     page = (moved / "out/group.html").read_text()
     assert "Skipped: preprocessing.</strong> Neither the affine" in page
     assert "processed with <code>--reference-region</code> brain, not pons. " in page
+
+
+def test_baselines_alone_do_not_replace_the_last_results(moved, caplog):
+    before = (moved / "out/group.html").read_bytes()
+    assert group(moved, table(moved / "bids/participants.tsv"), "--analysis", "fusion") == 65
+    assert "fusion: " in caplog.text and "--scores" in caplog.text
+    assert (moved / "out/group.html").read_bytes() == before and (moved / "out/group/AD-vs-CN/model").is_dir()
+
+
+@pytest.mark.parametrize(("size", "status"), [(200, 0), (5000, 65)])
+def test_another_image_in_the_data_set_is_refused_but_not_a_placeholder(moved, caplog, size, status):
+    scan = moved / "bids/sub-002/ses-M00/pet/sub-002_ses-M00_trc-ECD_pet.nii.gz"
+    scan.parent.mkdir(parents=True)
+    scan.write_bytes(bytes(size))
+    assert group(moved, table(moved / "bids/participants.tsv"), "--analysis", "pca-fda") == status
+    assert (scan.name in caplog.text) == bool(status)
 
 
 def test_a_damaged_image_is_named_and_the_last_results_stay(processed, moved, capfd, caplog):

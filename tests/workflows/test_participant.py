@@ -311,6 +311,23 @@ def test_outputs_follow_a_renamed_or_relabelled_input_but_outlive_an_absent_one(
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only forked workers inherit the mock")
+def test_another_data_set_with_the_same_ids_is_refused_and_a_renamed_one_is_not(study, simulated, caplog):
+    description = study.bids / "dataset_description.json"
+    path = study.add("sub-1_trc-FDG", simulated["pet"])
+    assert study.run(*QUICK) == 0
+    description.write_text('{"Name": "renamed"}')
+    assert study.run(*QUICK) == 0
+    before = study.contents()
+    description.write_text('{"Name": "other"}')
+    path.unlink()
+    for name in ("sub-1_ses-a_trc-ECD", "sub-1_trc-FDG"):
+        study.add(name, simulated["spect"])
+        assert study.run(*QUICK) == 73
+    assert "sub-1 of the data set 'renamed'" in caplog.text and study.contents() == before
+    assert study.run("--participant-label", "01") == 18
+    assert "Its participants are sub-1." in caplog.text
+
+
 def test_a_crash_or_a_dead_worker_costs_one_scan_and_is_tried_again(study, simulated, monkeypatch):
     for label in ("crash", "die", "sound"):
         study.add(f"sub-{label}_trc-ECD", simulated["spect"])

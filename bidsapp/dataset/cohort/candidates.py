@@ -11,12 +11,12 @@ from bidsapp.dataset.cohort.scan_choice import ScanChoice, select_scans
 from bidsapp.dataset.outputs.description import SIMULATOR, made_by
 from bidsapp.dataset.outputs.processed import ProcessedScan
 from bidsapp.dataset.people.contrasts import Contrast, choose_contrasts
-from bidsapp.dataset.people.conversions import CONTRAST, Conversions, read_classes
+from bidsapp.dataset.people.conversions import CONTRAST, CONVERTER, STABLE, Conversions, read_classes
 from bidsapp.dataset.people.labels import Labels
 from bidsapp.dataset.people.phenotypes import Phenotypes, Visits
 from bidsapp.dataset.people.unmatched import unmatched_warnings, without_scan
 from bidsapp.dataset.selection import named_participants, participant_folders
-from bidsapp.errors import listed
+from bidsapp.errors import NeurodxError, listed
 from bidsapp.settings import GroupSettings, Selection
 
 
@@ -34,12 +34,18 @@ class Candidates:
     left_out: dict[str, str]
     warnings: tuple[str, ...]
     simulated: bool
+    bids_dir: Path
     output_dir: Path
 
     def contrasts(self, requested: Sequence[str]) -> tuple[Contrast, ...]:
         """Those asked for, or the usual ones. An error tells who was lost on the way."""
         lost = listed((f"{person}: {reason}" for person, reason in sorted(self.left_out.items())), 3)
         hint = " ".join([*self.warnings, f"Left out: {lost}." if lost else ""])
+        if self.conversions and not requested and not {CONVERTER, STABLE} <= {*self.labels.classes.values()}:
+            raise NeurodxError(
+                f"--converted-within {self.conversions.rule.years:g} (years) leaves no converter, or nobody "
+                f"stable. {hint.strip()}"
+            )
         return choose_contrasts(self.labels, requested or ([CONTRAST] if self.conversions else []), hint)
 
 
@@ -67,5 +73,6 @@ def find_candidates(
         left_out=unscanned | choice.left_out | labels.unlabelled,
         warnings=(*unmatched_warnings(phenotypes, visits, folders), *labels.warnings),
         simulated=made_by(SIMULATOR, bids_dir),
+        bids_dir=bids_dir,
         output_dir=output_dir,
     )

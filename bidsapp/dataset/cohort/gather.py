@@ -15,6 +15,7 @@ from bidsapp.dataset.cohort.scan_choice import (
     Rescan,
     choose_rescans,
     mixed_reconstructions,
+    refuse_changed,
     refuse_copies,
     refuse_mixed_recipes,
 )
@@ -130,6 +131,8 @@ def cohort_of(found: Candidates, contrasts: tuple[Contrast, ...], settings: Grou
     scans = {person: found.choice.scans[person] for person in visits}
     refuse_mixed_recipes(scans.values())
     refuse_copies(scans.values())
+    rescans = choose_rescans(found.processed, scans, phenotypes)
+    refuse_changed([*scans.values(), *(rescan.scan for rescan in rescans.values())], found.bids_dir)
     people, gaps = _people(phenotypes, visits, labels)
     scores = read_scores(phenotypes, visits, settings.scores, labels, contrasts)
     columns, clashes = _other_columns(phenotypes, visits, [labels.column, *scores.frame.columns])
@@ -156,7 +159,7 @@ def cohort_of(found: Candidates, contrasts: tuple[Contrast, ...], settings: Grou
         simulated=found.simulated,
         held_out=held_out,
         texture=texture,
-        rescans=choose_rescans(found.processed, scans, phenotypes),
+        rescans=rescans,
         scales=scales,
         confounds=read_confounds(phenotypes, visits, settings.confounds, people, labels.column),
         conversions=found.conversions,

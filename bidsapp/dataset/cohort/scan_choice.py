@@ -162,6 +162,15 @@ def refuse_copies(scans: Collection[ProcessedScan]) -> None:
         )
 
 
+def refuse_changed(scans: Collection[ProcessedScan], bids_dir: Path) -> None:
+    """The tables tell of the data set's own images. Outputs of any other may be of someone else."""
+    if changed := [scan.source for scan in scans if scan.matches(bids_dir) is False]:
+        raise DerivativesError(
+            f"These images of {bids_dir} are not the ones that were processed: {listed(changed, 5)}. "
+            "Run the participant level again, or name the BIDS folder that the outputs came from."
+        )
+
+
 def mixed_reconstructions(scans: Collection[ProcessedScan]) -> list[str]:
     """A warning where the scans' rec- entities differ."""
     counts = Counter(scan.entities.get("rec", "none") for scan in scans)

@@ -2,15 +2,17 @@
 
 import os
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 
 from bidsapp import __version__
-from bidsapp.dataset.files import read_json, sweep, write_bytes, write_json, write_text
+from bidsapp.dataset.files import optional_json, read_json, sweep, write_bytes, write_json, write_text
 from bidsapp.dataset.outputs.derivatives import COPIES
-from bidsapp.dataset.outputs.processed import FORMAT_VERSION
+from bidsapp.dataset.outputs.processed import FORMAT_VERSION, find_processed
 from bidsapp.errors import ExitCode, NeurodxError
+from bidsapp.settings import Selection
 
 NAME = "neurodx"
 SIMULATOR = "neurodx simulator"
@@ -55,6 +57,23 @@ def check_folders(bids_dir: Path, output_dir: Path, work_dir: Path | None) -> No
         )
 
 
+def refuse_other_data_set(bids_dir: Path, output_dir: Path, participants: Collection[str]) -> None:
+    """Two data sets often share ids. One that was only renamed still holds the images that were processed."""
+    name = _name_of(bids_dir)
+    before = optional_json(output_dir / DESCRIPTION).get("RawName", name)
+    if before == name or not participants:
+        return
+    theirs = Selection(participant_label=tuple(participants))
+    scans = (scan for datatype in ("pet", "anat") for scan in find_processed(output_dir, theirs, datatype))
+    if other := next((scan for scan in scans if scan.source_sha256 and not scan.matches(bids_dir)), None):
+        raise NeurodxError(
+            f"{output_dir} holds a {other.participant} of the data set {before!r}, and {bids_dir} is "
+            f"{name!r}, with other scans. Choose another output folder. If they are one data set, delete "
+            f"{output_dir / other.participant}.",
+            ExitCode.CANNOT_CREATE,
+        )
+
+
 def describe_output(bids_dir: Path, output_dir: Path) -> None:
     """Create the output folder, with its description and `.bidsignore`."""
     try:
@@ -70,6 +89,7 @@ def describe_output(bids_dir: Path, output_dir: Path) -> None:
         "DatasetType": "derivative",
         "GeneratedBy": [{"Name": NAME, "Version": __version__}],
         "DatasetLinks": {"raw": _link(bids_dir.resolve(), output_dir.resolve())},
+        "RawName": _name_of(bids_dir),
         "FormatVersion": FORMAT_VERSION,
     }
     write_json(output_dir / DESCRIPTION, description)
@@ -97,6 +117,12 @@ def made_by(name: str, folder: Path) -> bool:
         return read_json(folder / DESCRIPTION)["GeneratedBy"][0]["Name"] == name
     except (NeurodxError, LookupError, TypeError):
         return False
+
+
+def _name_of(bids_dir: Path) -> str:
+    with suppress(NeurodxError):
+        return str(read_json(bids_dir / DESCRIPTION).get("Name", ""))
+    return ""
 
 
 def _link(bids_dir: Path, output_dir: Path) -> str:

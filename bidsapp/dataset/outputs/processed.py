@@ -1,10 +1,11 @@
 """A processed scan's record, its `_qc.json`, by which later runs and the group level know it."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from bidsapp.dataset.files import is_whole, read_json, sealed, write_json
+from bidsapp.dataset.files import checksum, is_whole, read_json, sealed, write_json
 from bidsapp.dataset.outputs.derivatives import REGISTRATIONS, ScanFiles, scans_of
 from bidsapp.dataset.selection import ScanFilter, entities_of, participant_folders
 from bidsapp.errors import DerivativesError, NeurodxError
@@ -37,6 +38,17 @@ class ProcessedScan:
     acquisition: dict[str, Any] = field(default_factory=dict)
     """Of MRI: the `plane` of the 2D texture, its two `pixel_mm`, its `slice_mm`, and the `scanner`."""
     source_sha256: str | None = None
+    source: str = ""
+    """The input's path within its data set."""
+
+    def matches(self, bids_dir: Path) -> bool | None:
+        """Whether this data set holds the very image that was processed. None if it holds none there."""
+        path = bids_dir / self.source
+        with suppress(OSError):
+            # A smaller file only stands for an image, as in DataLad or Git LFS.
+            if self.source_sha256 and path.is_file() and path.stat().st_size > 1024:
+                return checksum(path) == self.source_sha256
+        return None
 
 
 def write_record(files: ScanFiles, record: dict[str, Any]) -> None:
@@ -106,4 +118,5 @@ def _describe(files: ScanFiles) -> ProcessedScan:
         features=files.features,
         acquisition=record.get("acquisition", {}),
         source_sha256=record.get("source_sha256"),
+        source=record.get("source", "").removeprefix("bids:raw:"),
     )

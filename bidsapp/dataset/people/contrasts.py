@@ -48,10 +48,8 @@ def choose_contrasts(labels: Labels, requested: Sequence[str], hint: str = "") -
     ]
     found = f"People with a usable scan, by {labels.column}: {listed(classes) or 'none'}. {hint}".strip()
     if len(counts) < 2:
-        raise NeurodxError(
-            f"A comparison needs two classes. {found} Name another --label-column or, if later visits "
-            "have diagnoses, compare converters with stable people: --converted-within 3."
-        )
+        advice = " If later visits have diagnoses, --converted-within 3 compares converters with the stable."
+        raise NeurodxError(f"A comparison needs two classes. {found}{'' if requested else advice}")
     large = sorted(name for name, count in counts.items() if count >= SMALLEST_CLASS)
     too_few = NeurodxError(f"Each class of a comparison needs at least {SMALLEST_CLASS} people. {found}")
     every_pair = tuple(requested) == ("all",)
@@ -89,6 +87,11 @@ def _parse(text: str, labels: Labels, found: str) -> Contrast:
     spec = clean(text)
     sides = [(fold(spec[: colon.start()]), fold(spec[colon.end() :])) for colon in re.finditer(":", spec)]
     pairs = {(names[case], names[control]) for case, control in sides if case in names and control in names}
+    if len(sides) == 1 and (unknown := [side for side in spec.split(":") if fold(side) not in names]):
+        raise NeurodxError(
+            f"--contrast {text} must name CASE:CONTROL, and there is no class {unknown[0]!r}. {found}",
+            ExitCode.USAGE,
+        )
     if len(pairs) != 1 or len(set(*pairs)) != 2:
         raise NeurodxError(
             f"--contrast {text} must name two different classes, as CASE:CONTROL. {found}", ExitCode.USAGE

@@ -153,7 +153,7 @@ def _kinds(
     holds = f"{column} holds: {listed(sorted(cell.text for cell in found.values()))}."
     if not starts or not ends or starts & ends or (requested and unknown):
         raise NeurodxError(
-            f"--conversion {' '.join(requested or USUAL)} must name two different diagnoses, as FROM:TO. "
+            f"--conversion {' '.join(requested or USUAL)} must name two of the diagnoses, as FROM:TO. "
             f"{holds}",
             ExitCode.USAGE,
         )

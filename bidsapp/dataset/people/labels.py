@@ -63,7 +63,7 @@ def _label_key(phenotypes: Phenotypes, visits: Visits, column: str | None) -> st
     if not phenotypes.tables:
         raise NeurodxError(
             "The BIDS folder has no participants.tsv. The group level needs one, with the columns "
-            "participant_id and diagnosis.",
+            f"participant_id and diagnosis.{phenotypes.unread}",
             ExitCode.MISSING_INPUT,
         )
     wanted = LABEL_COLUMNS if column is None else (column_key(column),)
@@ -71,7 +71,8 @@ def _label_key(phenotypes: Phenotypes, visits: Visits, column: str | None) -> st
     if not keys:
         raise NeurodxError(
             f"No table has a column named {column or 'diagnosis, group or dx'}. The columns are: "
-            f"{phenotypes.names()}. Name the one that holds the diagnosis with --label-column NAME.",
+            f"{phenotypes.names()}. Name the one that holds the diagnosis with --label-column NAME."
+            f"{phenotypes.unread}",
             ExitCode.USAGE,
         )
     first, *others = (phenotypes.cells(key, visits) for key in keys)

@@ -14,6 +14,7 @@ AGE_COLUMNS = ("age_at_scan", "age_at_visit", "age", "age_years", "age_(years)")
 SEX_COLUMNS = ("sex", "gender", "ptgender")
 SITE_COLUMNS = ("site", "site_id", "centre", "center")
 DATE_COLUMNS = ("acq_time", "acq_date", "scan_date", "session_date", "visit_date", "examdate", "date")
+_OTHER_FORMATS = (".csv", ".txt", ".xls", ".xlsx", ".ods")
 
 Visits = Mapping[str, str | None]
 """The session that is meant for each participant."""
@@ -22,8 +23,10 @@ Visits = Mapping[str, str | None]
 class Phenotypes:
     """Rows by participant. Columns of the same name in several tables are one column."""
 
-    def __init__(self, tables: Iterable[Table]) -> None:
+    def __init__(self, tables: Iterable[Table], unread: Sequence[str] = ()) -> None:
         self.tables = tuple(tables)
+        self.unread = f" Only .tsv tables are read: save {listed(unread)} as one." if unread else ""
+        """A sentence to end any message on a column or table that was not found."""
         self.columns: dict[str, Column] = {}
         self.rows: dict[str, list[Row]] = {}
         for table in self.tables:
@@ -105,13 +108,16 @@ def read_phenotypes(bids_dir: Path, participants: Collection[str]) -> Phenotypes
         bids_dir / "sessions.tsv",
         *sorted(bids_dir.glob("phenotype/*.tsv")),
     ]
-    tables = [read_table(path, bids_dir) for path in paths if _is_table(path)]
+    paths = list(filter(_is_table, paths))
+    tables = [read_table(path, bids_dir) for path in paths]
     inherited = optional_json(bids_dir / "sessions.json")
     for person in sorted(participants):
         path = bids_dir / person / f"{person}_sessions.tsv"
         if _is_table(path):
             tables.append(read_table(path, bids_dir, participant=person, inherited=inherited))
-    return Phenotypes(tables)
+    others = sorted([*bids_dir.glob("participants.*"), *bids_dir.glob("phenotype/*")])
+    unread = [p for p in others if p.suffix.lower() in _OTHER_FORMATS and p.with_suffix(".tsv") not in paths]
+    return Phenotypes(tables, [path.relative_to(bids_dir).as_posix() for path in unread if _is_table(path)])
 
 
 def same(one: Cell, other: Cell) -> bool:

@@ -143,7 +143,7 @@ def _whole_table(
         raise NeurodxError(
             f"--scores {request} names no column and no table. The tables are: "
             f"{listed(dict.fromkeys(map(_short_name, phenotypes.tables)), 60)}. "
-            f"The columns are: {phenotypes.names()}.",
+            f"The columns are: {phenotypes.names()}.{phenotypes.unread}",
             ExitCode.USAGE,
         )
     keys = dict.fromkeys(key for table in tables for key in table.columns)

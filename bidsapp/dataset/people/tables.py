@@ -146,7 +146,7 @@ def _read_text(path: Path) -> str:
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
-        raise NeurodxError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+        raise NeurodxError(f"{path} is not UTF-8 text. Save it as tab-separated text in UTF-8.") from error
     except OSError as error:
         raise NeurodxError(f"{path} cannot be read: {error.strerror}.") from error
 

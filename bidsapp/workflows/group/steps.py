@@ -18,6 +18,7 @@ from bidsapp.dataset.outputs.description import tidy, write_citation
 from bidsapp.dataset.outputs.group_outputs import MODEL, GroupFolder, publish
 from bidsapp.dataset.outputs.run_records import save_group_run
 from bidsapp.dataset.people.contrasts import SMALLEST_CLASS
+from bidsapp.errors import NeurodxError
 from bidsapp.model.storage import save_model
 from bidsapp.reports.group import Part, Section, group_methods, group_page
 from bidsapp.reports.group_figures import draw_figures
@@ -80,6 +81,7 @@ def finish(
     output_dir: Path, studies: Sequence[Study], analysed: Sequence[Staged], features: Path, record: Path
 ) -> list[str]:
     """Compare the models, and replace the last run's files and page. Returns the lines for the terminal."""
+    _refuse_empty([staged.part for staged in analysed if staged.part.name in studies[0].settings.analysis])
     cohort, root = studies[0].cohort, Path("staged").absolute()
     sections = []
     for study in studies:
@@ -100,6 +102,13 @@ def finish(
     write_citation(output_dir, methods.markdown, methods.bibtex)
     tidy(output_dir)
     return [line for section in sections for line in _lines(section)]
+
+
+def _refuse_empty(chosen: Sequence[Part]) -> None:
+    """Where analyses were named, baselines alone must not take the place of the last run's results."""
+    if chosen and all(part.skipped for part in chosen):
+        reasons = " ".join(dict.fromkeys(f"{part.name}: {part.skipped}" for part in chosen))
+        raise NeurodxError(f"No analysis that was asked for could run. {reasons}")
 
 
 def save(root: Path, study: Study, name: str, title: str, result: Result) -> Part:
@@ -144,4 +153,4 @@ def _lines(section: Section) -> list[str]:
                 f"{section.title}, {name}: balanced accuracy {found.value:.2f} "
                 f"({found.low:.2f} to {found.high:.2f}), AUC {auc.value:.2f}"
             )
-    return lines + [f"Warning: {text}" for part in section.parts for text in part.result.warnings]
+    return lines + [f"warning: {text}" for part in section.parts for text in part.result.warnings]

@@ -8,7 +8,7 @@ from typing import Any
 
 from bidsapp.dataset.companions import attach_companions
 from bidsapp.dataset.outputs.derivatives import page_of
-from bidsapp.dataset.outputs.description import describe_output, tidy
+from bidsapp.dataset.outputs.description import describe_output, refuse_other_data_set, tidy
 from bidsapp.dataset.outputs.outdated import withdraw_outdated
 from bidsapp.dataset.outputs.processed import find_processed, read_record
 from bidsapp.dataset.outputs.provenance import recipe_for
@@ -17,11 +17,12 @@ from bidsapp.dataset.outputs.run_records import save_participant_run
 from bidsapp.dataset.outputs.scan_outputs import ScanOutputs
 from bidsapp.dataset.raw.regions import resolve_regions
 from bidsapp.dataset.raw.scans import Inventory, find_scans
+from bidsapp.dataset.selection import participant_folders
 from bidsapp.dataset.tracers import CONTRASTS
 from bidsapp.errors import ExitCode, NeurodxError, listed
 from bidsapp.model.processing import settings_of
 from bidsapp.reports.participant import methods_for
-from bidsapp.settings import Settings
+from bidsapp.settings import Selection, Settings
 from bidsapp.workflows.engine.runner import Failure, run
 from bidsapp.workflows.participant.citation import cite
 from bidsapp.workflows.participant.graph import build_workflow, node_name
@@ -43,6 +44,7 @@ def run_participant(settings: Settings) -> ExitCode:
         return _redraw_pages(output_dir, settings)
     application = open_model(settings)
     inventory = find_scans(bids_dir, settings.selection)
+    refuse_other_data_set(bids_dir, output_dir, {scan.participant for scan in inventory.scans})
     if application:
         settings = replace(settings, participant=settings_of(application.model, application.folder, settings))
         narrow_scans(application.model, inventory, settings.selection)
@@ -94,6 +96,8 @@ def _nothing_selected(inventory: Inventory, bids_dir: Path) -> NeurodxError:
         for scan in inventory.unselected
     )
     hint = f" It leaves out {others}." if others else ""
+    if not others and not inventory.skipped:
+        hint = f" Its participants are {listed(participant_folders(bids_dir, Selection()), 5) or 'none'}."
     return NeurodxError(f"No usable scan of {bids_dir} matches the selection.{hint}", status)
 
 

@@ -138,3 +138,25 @@ def test_an_age_given_only_by_wave_is_not_guessed(empty_study, shared_data):
     cohort = empty_study.gather(label_column="Sex", contrast=("female:male",))
     assert cohort.people["age"].isna().all()
     assert "AgePETAmy_W1" in cohort.warnings[0]
+
+
+def test_what_is_not_found_is_named_with_the_tables_that_were_not_read(study):
+    (study.bids / "phenotype").mkdir()
+    for name in ("participants.xlsx", "phenotype/neuro.xlsx", "phenotype/~$neuro.xlsx"):
+        (study.bids / name).touch()
+    with pytest.raises(NeurodxError, match=r"save phenotype/neuro\.xlsx as one"):
+        study.gather(scores=("neuro",))
+    with pytest.raises(NeurodxError, match="there is no class 'HC'"):
+        study.gather(contrast=("AD:HC",))
+    (study.bids / "participants.tsv").unlink()
+    with pytest.raises(NeurodxError, match=r"save participants\.xlsx"):
+        study.gather()
+
+
+def test_months_given_for_years_are_told(study):
+    visits = [(person, session, "MCI") for person in study.ids for session in ("ses-2", "ses-3")]
+    ids, sessions, diagnoses = zip(*visits[:-1], ("sub-12", "ses-3", "AD"), strict=True)
+    study.table("participants.tsv", participant_id=study.ids)
+    study.table("phenotype/dx.tsv", participant_id=ids, session_id=sessions, dx=diagnoses, month=[0, 36] * 12)
+    with pytest.raises(NeurodxError, match=r"--converted-within 36 \(years\).*3\.0 years of the 36"):
+        study.gather(converted_within=36)

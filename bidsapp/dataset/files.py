@@ -146,18 +146,18 @@ def read_json(path: Path) -> dict[str, Any]:
 
 def sealed(content: Mapping[str, Any]) -> dict[str, Any]:
     """With a digest, for a JSON file of ours that is read back: its readers then need to check no field."""
-    rest = _without_seal(content)
+    rest = {key: value for key, value in content.items() if key != _SEAL}
     # jq and JavaScript save 10.0 as 10, which is no change.
     return rest | {_SEAL: digest(json.loads(json.dumps(_plain(rest)), parse_float=_whole_if_it_is))}
 
 
 def is_whole(content: Mapping[str, Any]) -> bool:
-    """Whether this is still what `sealed` gave. Earlier builds sealed numbers as they spelled them.
+    """Whether this is still what `sealed` gave.
 
     >>> is_whole(sealed({"fwhm": 8})), is_whole(sealed({"fwhm": 8}) | {"fwhm": 9}), is_whole({})
     (True, False, False)
     """
-    return content.get(_SEAL) in (sealed(content)[_SEAL], digest(_without_seal(content)))
+    return content.get(_SEAL) == sealed(content)[_SEAL]
 
 
 def read_sealed(path: Path, remedy: str) -> dict[str, Any]:
@@ -210,10 +210,6 @@ def inert(cell: Any) -> Any:
 def sidecar_of(path: Path) -> Path:
     """The JSON file that describes an image or table."""
     return path.with_name(f"{stem_of(path)}.json")
-
-
-def _without_seal(content: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in content.items() if key != _SEAL}
 
 
 def _whole_if_it_is(text: str) -> float:

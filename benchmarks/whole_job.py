@@ -132,7 +132,8 @@ def group(folder: Path) -> None:
     for name in (*ANALYSES, None):
         own = folder / "mri" if name == "mri-texture" else folder
         options = [*SCORES, *(["--analysis", name] if name else [])]
-        costs = [neurodx(own / "bids", own / "out", "group", ids[:n], 2, *options) for n in (50, 500)]
+        # The first run compiles the kernels.
+        _, *costs = (neurodx(own / "bids", own / "out", "group", ids[:n], 2, *options) for n in (50, 50, 500))
         row(f"`{name}`" if name else "The default, without MRI", *costs)
 
 

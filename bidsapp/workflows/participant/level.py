@@ -58,6 +58,8 @@ def run_participant(settings: Settings) -> ExitCode:
     if not plans and (not inventory.scans or (only_mri and settings.selection.tracer_label)):
         _draw_pages(output_dir, outdated, settings)
         raise _nothing_selected(inventory, bids_dir)
+    if only_mri and any(scan.tracer.modality not in CONTRASTS for scan in inventory.unselected):
+        log.warning("The selection leaves out every PET and SPECT scan, so only MRI is processed.")
     describe_output(bids_dir, output_dir)
     withdraw_predictions(plans, output_dir)
     for kind, own in regions.items():

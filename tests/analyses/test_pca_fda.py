@@ -53,14 +53,10 @@ def test_five_people_a_class_find_the_lesion(imaged, voxels):
     assert not result.warnings
 
 
-def test_copies_of_a_scan_are_named_and_nothing_but_copies_is_skipped(imaged, tmp_path):
-    def run(scans):
-        study = replace(imaged, cohort=replace(imaged.cohort, scans=scans))
-        return pca_fda.run(study, scaled_voxels(study.cohort, tmp_path))
-
-    scans = imaged.cohort.scans
-    assert "sub-001, sub-003." in run(scans | {"sub-003": scans["sub-001"]}).warnings[0]
-    assert isinstance(run(dict.fromkeys(scans, scans["sub-001"])), Skipped)
+def test_scans_that_are_all_alike_are_skipped(imaged, tmp_path):
+    scans = dict.fromkeys(imaged.cohort.scans, imaged.cohort.scans["sub-001"])
+    study = replace(imaged, cohort=replace(imaged.cohort, scans=scans))
+    assert isinstance(pca_fda.run(study, scaled_voxels(study.cohort, tmp_path)), Skipped)
 
 
 def test_maps_and_bootstrap_learn_nothing_from_a_test_set(imaged, voxels, study_of):

@@ -3,6 +3,7 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
+import nibabel as nib
 import pandas as pd
 import pytest
 
@@ -142,6 +143,16 @@ def test_a_skipped_analysis_and_an_unheeded_option_are_told(moved):
     page = (moved / "out/group.html").read_text()
     assert "Skipped: preprocessing.</strong> Neither the affine" in page
     assert "processed with <code>--reference-region</code> brain, not pons. " in page
+
+
+def test_a_scan_that_was_saved_anew_under_another_id_is_refused(moved, tmp_path, caplog):
+    write_cohort(tmp_path / "raw", counts={"CN": 6, "AD": 6}, modality="spect")
+    own, other = (next(tmp_path.glob(f"raw/sub-{n}/ses-M00/pet/*.nii.gz")) for n in ("002", "003"))
+    image = nib.load(own)
+    nib.Nifti1Image(image.get_fdata()[::-1] * 3, image.slicer[::-1].affine).to_filename(other)
+    assert main([str(tmp_path / "raw"), str(moved / "out"), "participant", "--participant-label", "003"]) == 0
+    assert group(moved, table(moved / "bids/participants.tsv")) == 65
+    assert "sub-002_ses-M00_trc-ECD = sub-003_ses-M00_trc-ECD" in caplog.text
 
 
 def test_baselines_alone_do_not_replace_the_last_results(moved, caplog):

@@ -41,7 +41,6 @@ def run(study: Study, voxels: Voxels) -> Result | Skipped:
         maps=_maps(own, voxels, found, chosen, shown),
         figures=report.figures(study, found, chosen, shown),
         notes=report.notes(study, voxels, model, table.iloc[shown - 1]),
-        warnings=_copies(study, gram),
         facts={
             "voxels": int(voxels.kept.sum()),
             "max_components": estimator.max_components,
@@ -75,19 +74,6 @@ def _maps(study: Study, voxels: Voxels, found: Bootstrap, chosen: int, shown: in
     return (
         *(Map(name, text, image) for (name, text), image in zip(described.items(), images, strict=True)),
         Map("mask", "The analysis mask: brain voxels that 95% of the scans cover.", in_brain(voxels.kept)),
-    )
-
-
-def _copies(study: Study, gram: np.ndarray) -> tuple[str, ...]:
-    """One scan under two ids would train the model that tests it."""
-    lengths = np.sqrt(gram.diagonal())
-    same = gram > (1 - 1e-9) * np.outer(lengths, lengths)
-    copies = study.people.index[same.sum(axis=1) > 1]
-    if copies.empty:
-        return ()
-    return (
-        f"These participants share their image with another, which inflates accuracy: {', '.join(copies)}. "
-        "Keep one of each, and run again.",
     )
 
 

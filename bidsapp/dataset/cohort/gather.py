@@ -130,7 +130,6 @@ def cohort_of(found: Candidates, contrasts: tuple[Contrast, ...], settings: Grou
     visits = {person: found.visits[person] for person in labels.classes if person not in uncompared}
     scans = {person: found.choice.scans[person] for person in visits}
     refuse_mixed_recipes(scans.values())
-    refuse_copies(scans.values())
     rescans = choose_rescans(found.processed, scans, phenotypes)
     refuse_changed([*scans.values(), *(rescan.scan for rescan in rescans.values())], found.bids_dir)
     people, gaps = _people(phenotypes, visits, labels)
@@ -141,6 +140,8 @@ def cohort_of(found: Candidates, contrasts: tuple[Contrast, ...], settings: Grou
     first, paths = next(iter(scans.values())), {person: scan.features for person, scan in scans.items()}
     mri, mixed = first.modality in CONTRASTS, mixed_reconstructions(scans.values())
     means, texture = (people[[]], people[[]]) if mri else read_features(paths)
+    hippocampi = read_hippocampi(paths) if mri else pd.DataFrame()
+    refuse_copies(scans, hippocampi if mri else means)
     return Cohort(
         people=people,
         scans=scans,
@@ -164,7 +165,7 @@ def cohort_of(found: Candidates, contrasts: tuple[Contrast, ...], settings: Grou
         confounds=read_confounds(phenotypes, visits, settings.confounds, people, labels.column),
         conversions=found.conversions,
         score_sets=read_score_sets(phenotypes, settings.score_sets, scores.frame),
-        hippocampi=read_hippocampi(paths) if mri else pd.DataFrame(),
+        hippocampi=hippocampi,
         protocols=found.protocols,
         output_dir=found.output_dir,
     )

@@ -6,6 +6,10 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+from scipy.spatial import KDTree
+
 from bidsapp.dataset.outputs.processed import ProcessedScan, find_processed
 from bidsapp.dataset.people.phenotypes import Phenotypes, read_phenotypes
 from bidsapp.dataset.people.visits import days_between, earliest_session, natural_key
@@ -150,14 +154,17 @@ def refuse_mixed_recipes(scans: Collection[ProcessedScan]) -> None:
     )
 
 
-def refuse_copies(scans: Collection[ProcessedScan]) -> None:
-    """One scan under two ids would train the model that tests it."""
-    names: dict[str | None, list[str]] = {}
-    for scan in scans:
-        names.setdefault(scan.source_sha256, []).append(scan.name)
-    if copies := [" = ".join(same) for checksum, same in names.items() if checksum and len(same) > 1]:
+def refuse_copies(scans: Mapping[str, ProcessedScan], features: pd.DataFrame) -> None:
+    """One scan under two ids would train the model that tests it. Its features outlast saving it anew."""
+    read = [scan for scan in scans.values() if scan.source_sha256]
+    first: dict[str | None, int] = {}
+    pairs = {(first.setdefault(scan.source_sha256, row), row) for row, scan in enumerate(read)}
+    if read and features.shape[1] >= 10:  # Fewer could agree by chance.
+        values = np.nan_to_num(features.loc[[scan.participant for scan in read]].to_numpy(float))
+        pairs |= KDTree(values).query_pairs(1e-4, p=np.inf)
+    if copies := [f"{read[one].name} = {read[other].name}" for one, other in sorted(pairs) if one != other]:
         raise DerivativesError(
-            f"The same image file is there under several ids: {listed(copies, 5)}. Correct the data set and "
+            f"The same image is there under several ids: {listed(copies, 5)}. Correct the data set and "
             "run the participant level again, or name only one of each with --participant-label."
         )
 

@@ -141,7 +141,7 @@ def cohort_of(found: Candidates, contrasts: tuple[Contrast, ...], settings: Grou
     mri, mixed = first.modality in CONTRASTS, mixed_reconstructions(scans.values())
     means, texture = (people[[]], people[[]]) if mri else read_features(paths)
     hippocampi = read_hippocampi(paths) if mri else pd.DataFrame()
-    refuse_copies(scans, hippocampi if mri else means)
+    refuse_copies(scans.values(), hippocampi if mri else means)
     return Cohort(
         people=people,
         scans=scans,

@@ -154,9 +154,9 @@ def refuse_mixed_recipes(scans: Collection[ProcessedScan]) -> None:
     )
 
 
-def refuse_copies(scans: Mapping[str, ProcessedScan], features: pd.DataFrame) -> None:
+def refuse_copies(scans: Collection[ProcessedScan], features: pd.DataFrame) -> None:
     """One scan under two ids would train the model that tests it. Its features outlast saving it anew."""
-    read = [scan for scan in scans.values() if scan.source_sha256]
+    read = [scan for scan in scans if scan.source_sha256]
     first: dict[str | None, int] = {}
     pairs = {(first.setdefault(scan.source_sha256, row), row) for row, scan in enumerate(read)}
     if read and features.shape[1] >= 10:  # Fewer could agree by chance.

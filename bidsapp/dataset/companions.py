@@ -15,7 +15,7 @@ from bidsapp.dataset.people.visits import days_between, natural_key
 from bidsapp.dataset.raw.regions import USUAL_REFERENCES
 from bidsapp.dataset.raw.scans import Inventory, RawScan
 from bidsapp.dataset.selection import entities_of
-from bidsapp.dataset.tracers import CONTRASTS, DIRECT
+from bidsapp.dataset.tracers import DIRECT
 from bidsapp.errors import ExitCode, NeurodxError
 from bidsapp.settings import ParticipantSettings
 
@@ -36,7 +36,7 @@ def attach_companions(
         t1ws = inventory.t1ws.get(scan.participant, [])
         if scan.fault:
             scans.append(scan)
-        elif scan.tracer.modality in CONTRASTS:
+        elif scan.tracer.is_mri:
             scans.append(_with_mask(scan, masks) if masks else scan)
         elif lacks := _lacks(scan, bool(t1ws), settings):
             inventory.skipped.append((scan, "; and ".join(lacks)))

@@ -23,6 +23,10 @@ class Tracer:
     window_min: tuple[float, float] | None = None
     """When its static scans are usually made, after injection."""
 
+    @property
+    def is_mri(self) -> bool:
+        return self.modality in CONTRASTS
+
 
 _F18_S, _C11_S, _TC99M_S, _I123_S = 6586.2, 1221.8, 21624.0, 47603.0
 

@@ -14,7 +14,6 @@ from bidsapp.dataset.outputs.provenance import fingerprint, further_inputs, libr
 from bidsapp.dataset.outputs.transforms import write_affine, write_field
 from bidsapp.dataset.raw.images import ImageFile
 from bidsapp.dataset.raw.scans import RawScan
-from bidsapp.dataset.tracers import CONTRASTS
 from bidsapp.errors import NeurodxError, ScanError
 from bidsapp.imaging.transform import Transform
 from bidsapp.imaging.volume import Volume
@@ -78,7 +77,7 @@ class ScanOutputs:
 
     def write_image(self, desc: str, image: Volume, findings: Findings, **fields: Any) -> Path:
         """Write the `affine`, `deformable` or `suvr` image, or an MR scan's `preproc`."""
-        units, mri = self.scan.metadata.get("Units"), self.scan.tracer.modality in CONTRASTS
+        units, mri = self.scan.metadata.get("Units"), self.scan.tracer.is_mri
         sidecar = {
             "SkullStripped": mri,
             "Resolution": RESOLUTION,

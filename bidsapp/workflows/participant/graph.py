@@ -10,7 +10,6 @@ from nipype.interfaces.io import add_traits
 
 from bidsapp.dataset.outputs.scan_outputs import ScanOutputs
 from bidsapp.dataset.raw.regions import Regions
-from bidsapp.dataset.tracers import CONTRASTS
 from bidsapp.workflows.engine.runner import step
 from bidsapp.workflows.participant.mri import process_mri
 from bidsapp.workflows.participant.page import write_page
@@ -55,7 +54,7 @@ def build_workflow(
 def _chain(outputs: ScanOutputs, regions: Regions) -> list[Node]:
     name = outputs.scan.name
     record = step(node_name("record", name), record_scan, takes_failures=True, outputs=outputs)
-    if outputs.scan.tracer.modality in CONTRASTS:  # One step, since the native voxels are never written.
+    if outputs.scan.tracer.is_mri:  # One step, since the native voxels are never written.
         return [step(node_name("mri", name), process_mri, outputs=outputs), record]
     return [
         step(node_name("normalise", name), normalise_scan, outputs=outputs, regions=regions),

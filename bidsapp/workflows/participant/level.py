@@ -18,7 +18,6 @@ from bidsapp.dataset.outputs.scan_outputs import ScanOutputs
 from bidsapp.dataset.raw.regions import resolve_regions
 from bidsapp.dataset.raw.scans import Inventory, find_scans
 from bidsapp.dataset.selection import participant_folders
-from bidsapp.dataset.tracers import CONTRASTS
 from bidsapp.errors import ExitCode, NeurodxError, listed
 from bidsapp.model.processing import settings_of
 from bidsapp.reports.participant import methods_for
@@ -54,11 +53,11 @@ def run_participant(settings: Settings) -> ExitCode:
     kinds = {"fdg", *(scan.tracer.target for scan in inventory.scans)}
     regions = {kind: resolve_regions(settings.participant, kind) for kind in sorted(kinds)}
     outdated = withdraw_outdated(inventory, bids_dir, output_dir)
-    only_mri = all(scan.tracer.modality in CONTRASTS for scan in inventory.scans)
+    only_mri = all(scan.tracer.is_mri for scan in inventory.scans)
     if not plans and (not inventory.scans or (only_mri and settings.selection.tracer_label)):
         _draw_pages(output_dir, outdated, settings)
         raise _nothing_selected(inventory, bids_dir)
-    if only_mri and any(scan.tracer.modality not in CONTRASTS for scan in inventory.unselected):
+    if only_mri and any(not scan.tracer.is_mri for scan in inventory.unselected):
         log.warning("The selection leaves out every PET and SPECT scan, so only MRI is processed.")
     describe_output(bids_dir, output_dir)
     withdraw_predictions(plans, output_dir)
@@ -85,7 +84,7 @@ def run_participant(settings: Settings) -> ExitCode:
         paged = (results[node_name("page", participant)] for participant in sorted(plans))
         outcomes = [outcome for own in paged if not isinstance(own, Failure) for outcome in own]
         return max(status, announce(outcomes, application.model))
-    if only_mri and any(scan.tracer.modality not in CONTRASTS for scan, _ in inventory.skipped):
+    if only_mri and any(not scan.tracer.is_mri for scan, _ in inventory.skipped):
         log.error("Only MRI was processed: every PET or SPECT scan was skipped, for the reasons above.")
         return status or ExitCode.BAD_DATA
     return status
@@ -94,7 +93,7 @@ def run_participant(settings: Settings) -> ExitCode:
 def _nothing_selected(inventory: Inventory, bids_dir: Path) -> NeurodxError:
     status = ExitCode.BAD_DATA if inventory.skipped else ExitCode.NO_MATCH
     others = listed(
-        scan.name if scan.tracer.modality in CONTRASTS else f"{scan.name} (tracer {scan.tracer.name})"
+        scan.name if scan.tracer.is_mri else f"{scan.name} (tracer {scan.tracer.name})"
         for scan in inventory.unselected
     )
     hint = f" It leaves out {others}." if others else ""

@@ -18,7 +18,7 @@ from bidsapp.dataset.people.phenotypes import read_phenotypes
 from bidsapp.dataset.people.visits import SAME_VISIT_DAYS, is_late
 from bidsapp.dataset.raw.scans import Inventory, RawScan
 from bidsapp.dataset.selection import entities_of
-from bidsapp.dataset.tracers import CONTRASTS, UNKNOWN
+from bidsapp.dataset.tracers import UNKNOWN
 from bidsapp.errors import ExitCode, NeurodxError
 from bidsapp.model.outputs import write_deviations, write_prediction
 from bidsapp.model.person import Person
@@ -87,7 +87,7 @@ def narrow_scans(model: SavedModel, inventory: Inventory, selection: Selection) 
     """Skip the scans of other tracers, and add the T1w scans that the model reads, whatever their session."""
     wanted: dict[str, RawScan] = {}
     for scan in inventory.scans:
-        if _is_emission(scan) and scan.tracer != UNKNOWN and (reason := wrong_tracer(model, scan.tracer)):
+        if not scan.tracer.is_mri and scan.tracer != UNKNOWN and (reason := wrong_tracer(model, scan.tracer)):
             inventory.skipped.append((scan, reason))
         else:
             wanted |= {own.name: own for own in (scan, *_t1ws(model, scan, inventory, selection))}
@@ -98,7 +98,7 @@ def plan_predictions(
     application: Application, inventory: Inventory, settings: Settings
 ) -> dict[str, Application]:
     """Each participant's share of the work."""
-    model, scans = application.model, list(filter(_is_emission, inventory.scans))
+    model, scans = application.model, [scan for scan in inventory.scans if not scan.tracer.is_mri]
     tables = read_phenotypes(settings.bids_dir, {scan.participant for scan in scans})
     cases = defaultdict(list)
     for scan in scans:
@@ -112,7 +112,7 @@ def plan_predictions(
             case = Case(scan.name, Outcome(scan.name, str(error), "fault"))
         cases[scan.participant].append(case)
     for scan, reason in inventory.skipped:
-        if _is_emission(scan):
+        if not scan.tracer.is_mri:
             cases[scan.participant].append(Case(scan.name, Outcome(scan.name, f"{reason}.", "skipped")))
     return {person: replace(application, cases=tuple(own)) for person, own in cases.items()}
 
@@ -151,12 +151,8 @@ def _session(scan: RawScan) -> str | None:
     return label and f"ses-{label}"
 
 
-def _is_emission(scan: RawScan) -> bool:
-    return scan.tracer.modality not in CONTRASTS
-
-
 def _t1ws(model: SavedModel, scan: RawScan, inventory: Inventory, selection: Selection) -> list[RawScan]:
-    read = _is_emission(scan) and "mri" in model.sources and not selection.skip_mri
+    read = not scan.tracer.is_mri and "mri" in model.sources and not selection.skip_mri
     return inventory.t1ws.get(scan.participant, []) if read else []
 
 
